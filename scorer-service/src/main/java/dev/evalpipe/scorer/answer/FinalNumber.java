@@ -26,6 +26,13 @@ final class FinalNumber {
       Pattern.compile(
           "(?i)[*$]*+(?<unit> [a-z]++)??[\\s*$,(]++(?:or|maybe|possibly|perhaps)\\b"
               + "(?:[\\s*$,]|maybe|possibly|perhaps|even|it could be)*+");
+
+  /** Stands between the numbers of "3 boxes cost $18", where the first is only the subject. */
+  private static final Pattern PREDICATE =
+      Pattern.compile(
+          "(?: (?!and|or|that|so|if|when|there)[a-z]++){1,4}? (?:is|are|be|costs?|makes?|gives?|holds?|takes?|needs?"
+              + "|weighs?|contains?|equals?|totals?|ha(?:s|ve)|comes? to)(?: a total of| about)? \\$?");
+
   private static final Pattern NEXT_WORD = Pattern.compile("[*$]*+( [a-z]++)");
   private static final Pattern LONE_NUMBER =
       Pattern.compile("[*$\\s]*+#[*$.]*+(?: [a-z]++)?[*.\\s]*+");
@@ -136,7 +143,7 @@ final class FinalNumber {
     numbers = numbers.stream().filter(number -> number.start() < mainEnd).toList();
     Quantity chosen = result(sentence, numbers, leads);
     if (chosen == null) {
-      chosen = leads ? numbers.getFirst() : notGiven(numbers);
+      chosen = leads && !isSubject(sentence, numbers) ? numbers.getFirst() : notGiven(numbers);
     }
     int position = all.indexOf(chosen);
     for (int left = Math.max(0, position - 1); left <= position && left + 1 < all.size(); left++) {
@@ -180,6 +187,14 @@ final class FinalNumber {
       }
     }
     return null;
+  }
+
+  private static boolean isSubject(String sentence, List<Quantity> numbers) {
+    return numbers.size() > 1
+        && PREDICATE
+            .matcher(sentence)
+            .region(numbers.get(0).end(), numbers.get(1).start())
+            .matches();
   }
 
   private Quantity notGiven(List<Quantity> numbers) {

@@ -14,6 +14,12 @@ public final class MathMatch extends AnswerScorer {
   private static final Pattern NAMING =
       Pattern.compile("(?:(?!\\bor\\b)[^=<>!,]){0,100}?(?:=|\\\\approx|≈|(?: is|:) ?})");
 
+  /** A calculation with one unknown, such as {@code x^2} or {@code 2x+1}, once squeezed. */
+  private static final Pattern UNSOLVED =
+      Pattern.compile(
+          "(?=.*(?:[-+*/^|]|\\d[a-z]|\\\\(?:sqrt|d?frac)))(?:\\\\(?:sqrt|d?frac)|[^a-zA-Z_])*+([a-z])(?!\\()"
+              + "(?:\\\\(?:sqrt|d?frac)|[^a-zA-Z_]|\\1)*+");
+
   public MathMatch(JsonNode options) {
     super(options);
   }
@@ -26,12 +32,13 @@ public final class MathMatch extends AnswerScorer {
     }
 
     List<String> targets = task.targets().stream().map(MathMatch::target).toList();
-    boolean equal = targets.stream().anyMatch(target -> matches(expression, target));
+    String question = task.input().isEmpty() ? "" : task.input().getLast().text();
+    boolean equal = targets.stream().anyMatch(target -> matches(expression, target, question));
     return Scores.compared(equal, expression, targets);
   }
 
   /** Where the target is a value, the answer may name what it is the value of: "m + n = 204". */
-  private static boolean matches(String expression, String target) {
+  private static boolean matches(String expression, String target, String question) {
     MathAnswer gold = new MathAnswer(target);
     if (new MathAnswer(expression).sameAs(gold)) {
       return true;
@@ -39,7 +46,21 @@ public final class MathMatch extends AnswerScorer {
     Matcher naming = NAMING.matcher(expression);
     return !target.contains("=")
         && naming.lookingAt()
+        && !isUnsolved(naming.group(), question)
         && new MathAnswer(expression.substring(naming.end())).sameAs(gold);
+  }
+
+  /** "x^2 = 4" leaves x to be found, unless the question names x^2 by itself. */
+  private static boolean isUnsolved(String naming, String question) {
+    String left = squeezed(naming).replaceFirst("=$", "");
+    return UNSOLVED.matcher(left).matches()
+        && !Pattern.compile("(?<![-+*/^=\\d])" + Pattern.quote(left) + "(?![-+*/^=<>\\d])")
+            .matcher(squeezed(question))
+            .find();
+  }
+
+  private static String squeezed(String text) {
+    return text.replaceAll("[\\s{}]|\\\\(?:left|right)", "").replace("\\dfrac", "\\frac");
   }
 
   /** A target may be a worked solution, with the answer in a box or after "####". */

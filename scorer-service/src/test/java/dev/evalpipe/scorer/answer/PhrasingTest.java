@@ -19,6 +19,7 @@ import net.jqwik.api.Provide;
 import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
@@ -82,6 +83,27 @@ class PhrasingTest {
       assertThat(scorer.score(task, attempt("It is London.\nANSWER: A")).value()).isOne();
       assertThat(scorer.score(task, attempt("ANSWER: B")).value()).isZero();
     }
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      textBlock =
+          """
+          numeric | What do 3 boxes cost?          | 18 | Answer: 3 boxes cost $18 | 1
+          numeric | What do 3 boxes cost?          | 3  | Answer: 3 boxes cost $18 | 0
+          numeric | How many boxes cost $18?       | 3  | Answer: 3 boxes cost $18 | 1
+          math    | Solve $x^2 - 8x + 16 = 0$.     | 4  | \\boxed{x^2=4}           | 0
+          math    | If $x = -2$, what is $x^{2}$?  | 4  | \\boxed{x^2=4}           | 1
+          math    | Solve $2x + 1 = 9$.            | 9  | \\boxed{2x+1=9}          | 0
+          math    | Find the sum of $m$ and $n$.   | 9  | \\boxed{m+n=9}           | 1
+          math    | What does f give for -1?       | 9  | \\boxed{f(-1)=9}         | 1
+          """)
+  void theQuestionDecidesWhichPartOfAStatementIsTheAnswer(
+      String type, String question, String target, String reply, double expected)
+      throws InterruptedException {
+    assertThat(SCORERS.get(type).score(task(question, OPTIONS, target), attempt(reply)).value())
+        .isEqualTo(expected);
   }
 
   @Test
