@@ -9,7 +9,7 @@ items=${1:-20000}
 write_case "$items"
 
 for slow_every in 0 100; do
-  start_model --latency-ms 1000 --slow-every "$slow_every"
+  start_lean_model 1000 "$slow_every"
   timed "$evalpipe" run "$work/case" --model openai/m --concurrency 1000 --out "$work/results"
   report "slow:$slow_every" "$items"
   curl -sS "$model_url/stats" | python3 -c '

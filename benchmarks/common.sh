@@ -19,12 +19,17 @@ background() {
 }
 
 # Starts the scripted model with the given options, and points OPENAI_BASE_URL at it.
-start_model() {
+start_model() { serve_model BenchmarkModel --seconds 3600 "$@"; }
+
+# The same for the model that costs the least CPU. It takes LATENCY_MS and SLOW_EVERY.
+start_lean_model() { serve_model LeanModel "$@"; }
+
+serve_model() {
   local port_file
   port_file=$(mktemp -p "$work")
   background "$java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 --sun-misc-unsafe-memory-access=allow \
     -cp "$root/testkit/target/classes:$root/cli/target/evalpipe/evalpipe/lib/*" \
-    dev.evalpipe.testkit.model.BenchmarkModel --seconds 3600 "$@" >"$port_file" 2>/dev/null
+    "dev.evalpipe.testkit.model.$1" "${@:2}" >"$port_file" 2>/dev/null
   for _ in $(seq 300); do [ -s "$port_file" ] || sleep 0.1; done
   model_url=http://127.0.0.1:$(head -1 "$port_file")
   export OPENAI_BASE_URL=$model_url/v1

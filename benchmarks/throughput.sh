@@ -42,7 +42,7 @@ open_console() {
     --user-data-dir="$(mktemp -d -p "$work")" "$link#/run/run" >/dev/null 2>&1
 }
 
-start_model --latency-ms 0
+start_lean_model 0 0
 for items in "$@"; do
   write_case "$items"
   : >"$work/err"

@@ -23,8 +23,6 @@ public final class BenchmarkModel {
           Map.entry("--seconds", "600"),
           Map.entry("--reply", "The answer is 42."),
           Map.entry("--latency-ms", "0"),
-          Map.entry("--slow-every", "0"),
-          Map.entry("--slow-factor", "50"),
           Map.entry("--429-every", "0"),
           Map.entry("--500-every", "0"),
           Map.entry("--tool", ""),
@@ -64,8 +62,7 @@ public final class BenchmarkModel {
         request.toolNames().contains(tool) && request.turn() < number("--tool-turns")
             ? Answer.call(tool, text("--tool-arguments"))
             : Answer.text(text("--reply").equals("echo") ? request.prompt() : text("--reply"));
-    long factor = picks("--slow-every", request.number()) ? number("--slow-factor") : 1;
-    return answer.after(Duration.ofMillis(factor * number("--latency-ms")));
+    return answer.after(Duration.ofMillis(number("--latency-ms")));
   }
 
   private boolean picks(String option, long request) {
