@@ -44,6 +44,7 @@ x-service: &service
 x-model-caller: &model-caller
   <<: *service
   extra_hosts: ["host.docker.internal:host-gateway"]
+  env_file: [{ path: deploy/keys.env, required: false }]
   environment:
     <<: *environment
     OPENAI_BASE_URL:

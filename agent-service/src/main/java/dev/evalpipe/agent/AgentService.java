@@ -32,6 +32,8 @@ public final class AgentService {
    * @param allowCaseCode whether it may compile and run the Java files of a case
    */
   public static Service start(Node node, boolean allowCaseCode) {
+    // A worker without the blob store would take its share of the records and fail them all.
+    node.blobs().check();
     ItemRunner runner = new ItemRunner(node, allowCaseCode);
     return new StageLoop(
         node, new Stage<>("agent", Topic.SANDBOX_STATUS, node.workers().agentSlots(), runner::run));

@@ -20,6 +20,7 @@ import dev.evalpipe.schemas.avro.Attempted;
 import dev.evalpipe.schemas.avro.Failure;
 import dev.evalpipe.schemas.avro.Item;
 import dev.evalpipe.schemas.avro.Lease;
+import dev.evalpipe.schemas.avro.Readiness;
 import dev.evalpipe.schemas.avro.SandboxStatus;
 import dev.evalpipe.schemas.chat.StopReason;
 import dev.evalpipe.schemas.plan.Step;
@@ -45,6 +46,10 @@ final class ItemRunner {
 
   Optional<Outgoing> run(SandboxStatus status) {
     Launch launch = node.runs().launch(status.getItem().getLaunchId());
+    if (launch.stopped() && status.getReadiness() == Readiness.SKIPPED) {
+      // It never started, so it is left like the items that the loader never published.
+      return Optional.empty();
+    }
     AttemptContext attempt = new AttemptContext(node, status);
     Lease forScorers = null;
     ItemFailure failure = null;

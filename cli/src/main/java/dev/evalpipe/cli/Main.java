@@ -6,6 +6,7 @@ import dev.evalpipe.cli.commands.CancelCommand;
 import dev.evalpipe.cli.commands.CleanCommand;
 import dev.evalpipe.cli.commands.CompareCommand;
 import dev.evalpipe.cli.commands.DoctorCommand;
+import dev.evalpipe.cli.commands.FetchCommand;
 import dev.evalpipe.cli.commands.ForkCommand;
 import dev.evalpipe.cli.commands.InitCommand;
 import dev.evalpipe.cli.commands.ReportCommand;
@@ -17,6 +18,7 @@ import dev.evalpipe.cli.commands.ValidateCommand;
 import dev.evalpipe.cli.commands.ViewCommand;
 import dev.evalpipe.cli.commands.WarmUpCommand;
 import dev.evalpipe.cli.commands.WatchCommand;
+import dev.evalpipe.cli.launch.Preloading;
 import dev.evalpipe.schemas.BadInputException;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -59,6 +61,7 @@ public final class Main {
     COMMANDS.put("watch", WatchCommand.class);
     COMMANDS.put("status", StatusCommand.class);
     COMMANDS.put("cancel", CancelCommand.class);
+    COMMANDS.put("fetch", FetchCommand.class);
     COMMANDS.put("serve", ServeCommand.class);
     COMMANDS.put("clean", CleanCommand.class);
     COMMANDS.put("doctor", DoctorCommand.class);
@@ -70,6 +73,9 @@ public final class Main {
   public static void main(String[] args) {
     System.setOut(new PrintStream(new FileOutputStream(FileDescriptor.out), false, UTF_8));
     Logging.configure();
+    if (args.length > 0 && args[0].equals("run")) {
+      Preloading.begin();
+    }
     CommandLine line = new CommandLine(new Main());
     // Only the command that was asked for is inspected, which keeps start-up short.
     if (args.length > 0 && COMMANDS.containsKey(args[0])) {

@@ -22,6 +22,9 @@ import org.slf4j.LoggerFactory;
 
 /** Opens each run's directory, writes its attempts and results, and ends the run. */
 public final class ExporterService {
+  static final String ATTEMPTS_STAGE = "exporter-attempts";
+  static final String RESULTS_STAGE = "exporter";
+
   /** Handlers mostly wait for the disk, and all that wait together share one sync. */
   private static final int SLOTS = 1024;
 
@@ -49,14 +52,15 @@ public final class ExporterService {
 
   /** Each run gets the directory {@code out/RUN_ID}. */
   public static Service start(Node node, Path out) {
+    node.blobs().check();
     return node.singleton("exporter", () -> new ExporterService(node, out).serve());
   }
 
   private Service serve() {
     return Service.of(
         node.runs().listen(this::hear),
-        new StageLoop(node, new Stage<>("exporter-attempts", Topic.ATTEMPTS, SLOTS, this::keep)),
-        new StageLoop(node, new Stage<>("exporter", Topic.RESULTS, SLOTS, this::record)),
+        new StageLoop(node, new Stage<>(ATTEMPTS_STAGE, Topic.ATTEMPTS, SLOTS, this::keep)),
+        new StageLoop(node, new Stage<>(RESULTS_STAGE, Topic.RESULTS, SLOTS, this::record)),
         () -> exports.values().forEach(Export::close));
   }
 

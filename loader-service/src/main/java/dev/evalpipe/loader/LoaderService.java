@@ -10,12 +10,15 @@ import dev.evalpipe.runtime.bus.Tail;
 import dev.evalpipe.runtime.bus.Tenure;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.schemas.Topic;
+import io.micrometer.core.instrument.Gauge;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.BooleanSupplier;
+import java.util.function.ToIntFunction;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 
 /** Expands each opened run into work items, a window at a time. */
@@ -29,6 +32,7 @@ public final class LoaderService implements Service {
   private final CountDownLatch recovered = new CountDownLatch(1);
   private final Service listening;
   private final Tail progress;
+  private final List<Gauge> gauges;
 
   public static Service start(Node node) {
     if (node.embedded()) {
@@ -71,6 +75,8 @@ public final class LoaderService implements Service {
       stopFeeds();
       throw e;
     }
+    this.gauges =
+        List.of(gauge("agents", Window::withAgents), gauge("scorers", Window::withScorers));
     recovered.countDown();
   }
 
@@ -78,6 +84,15 @@ public final class LoaderService implements Service {
   public void close() {
     stopFeeds();
     progress.close();
+    gauges.forEach(node.metrics()::remove);
+  }
+
+  private Gauge gauge(String with, ToIntFunction<Window> count) {
+    return Gauge.builder(
+            "evalpipe.window.items",
+            () -> feeds.values().stream().map(Feed::window).mapToInt(count).sum())
+        .tag("with", with)
+        .register(node.metrics());
   }
 
   private void stopFeeds() {

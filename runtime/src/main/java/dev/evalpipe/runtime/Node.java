@@ -55,7 +55,7 @@ public final class Node implements Service {
     this.payloads = new Payloads(blobs, secrets);
     this.metrics = metrics;
     this.embedded = embedded;
-    this.bus = new Bus(settings.section("kafka", KafkaSettings.class));
+    this.bus = new Bus(settings.section("kafka", KafkaSettings.class), embedded);
     this.runs = new Runs(bus);
     this.peers = new Peers(bus, id);
     String runsTopic = bus.name(Topic.RUNS);

@@ -42,6 +42,7 @@ public final class SandboxService {
   }
 
   public static Service start(Node node) {
+    node.blobs().check();
     SandboxService service = new SandboxService(node);
     if (!node.embedded()) {
       // A service is there to be ready. A single run sweeps only the backends that it uses.

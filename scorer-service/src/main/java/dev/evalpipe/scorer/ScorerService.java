@@ -40,6 +40,7 @@ public final class ScorerService {
   }
 
   public static Service start(Node node) {
+    node.blobs().check();
     ScorerService service = new ScorerService(node);
     return new StageLoop(
         node, new Stage<>("scorer", Topic.ATTEMPTS, node.workers().scorerSlots(), service::handle));

@@ -19,9 +19,11 @@ import java.util.concurrent.ThreadLocalRandom;
 import kafka.server.KafkaConfig;
 import kafka.server.KafkaRaftServer;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigDef;
 import org.apache.kafka.common.utils.Time;
 import org.apache.kafka.metadata.storage.Formatter;
 import org.apache.kafka.server.common.MetadataVersion;
+import org.apache.kafka.server.metrics.KafkaYammerMetrics;
 
 /** A one-node Kafka cluster. Both of its listeners refuse a client without the secret. */
 public final class Broker implements Service {
@@ -58,6 +60,7 @@ public final class Broker implements Service {
       log.index.size.max.bytes=1048576
       log.retention.check.interval.ms=30000
       metric.reporters=
+      metrics.jmx.exclude=.*
       """;
 
   private final KafkaRaftServer server;
@@ -83,6 +86,7 @@ public final class Broker implements Service {
    * @param embedded whether its only workers are in this process, and die with it
    */
   public Broker(Address address, String secret, Path data, boolean embedded) throws Exception {
+    loadClasses();
     String controller = LOOPBACK + ":" + freePort();
     Properties config = new Properties();
     config.load(Reader.of(TUNING));
@@ -115,6 +119,15 @@ public final class Broker implements Service {
     }
     server = new KafkaRaftServer(KafkaConfig.fromProps(config, false), Time.SYSTEM);
     server.startup();
+  }
+
+  /**
+   * Initializes the classes that take a broker longest. A broker waits for this to end, since two
+   * threads that initialize classes which refer to each other can deadlock.
+   */
+  public static synchronized void loadClasses() {
+    ConfigDef _ = KafkaConfig.configDef();
+    KafkaYammerMetrics _ = KafkaYammerMetrics.INSTANCE;
   }
 
   /** A free port below the range from which outgoing connections could take it meanwhile. */

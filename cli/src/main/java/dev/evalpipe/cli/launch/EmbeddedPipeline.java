@@ -33,7 +33,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.apache.kafka.common.utils.internals.Exit;
@@ -127,19 +126,16 @@ final class EmbeddedPipeline implements Pipeline {
                 Stream.ofNullable(cell.models().get(scorer.options().path("model_slot").asText())));
   }
 
-  /** One worker must serve the whole concurrency, unless the settings say otherwise. */
+  /** One worker serves the whole concurrency and no more, unless the settings give it less. */
   private Settings sized(Settings given) {
     WorkerSettings workers = given.section("workers", WorkerSettings.class);
     JsonNode stated = given.tree().path("workers");
-    Settings sized = given.with("workers", "drain_seconds", 2);
-    for (Map.Entry<String, Integer> slots :
-        Map.of("agent_slots", workers.agentSlots(), "scorer_slots", workers.scorerSlots())
-            .entrySet()) {
-      if (!stated.has(slots.getKey())) {
-        sized =
-            sized.with("workers", slots.getKey(), Math.max(slots.getValue(), options.concurrency));
-      }
-    }
-    return sized;
+    int agents = stated.has("agent_slots") ? workers.agentSlots() : options.concurrency;
+    int scorers =
+        Math.max(workers.scorerSlots(), stated.has("scorer_slots") ? 1 : options.concurrency);
+    return given
+        .with("workers", "drain_seconds", 2)
+        .with("workers", "agent_slots", Math.min(agents, options.concurrency))
+        .with("workers", "scorer_slots", scorers);
   }
 }

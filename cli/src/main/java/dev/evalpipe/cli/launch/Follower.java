@@ -79,17 +79,7 @@ final class Follower implements Service {
     while (!Shutdown.signalled() && !launch.await(Launch::over, TICK)) {
       display.draw();
       if (!node.embedded() && System.nanoTime() - began > ANSWER_PATIENCE.toNanos()) {
-        Set<String> present = Presence.count(node.peers()).keySet();
-        SERVICES.stream()
-            .filter(service -> !present.contains(service))
-            .forEach(
-                service ->
-                    display.notice(
-                        "Waiting: no "
-                            + service
-                            + " is running. Start one with 'evalpipe serve "
-                            + service
-                            + "'."));
+        tellWhatIsMissing();
       }
     }
     if (!launch.over()) {
@@ -107,6 +97,23 @@ final class Follower implements Service {
   public void close() {
     events.close();
     display.close();
+  }
+
+  private void tellWhatIsMissing() {
+    Set<String> present = Presence.count(node.peers()).keySet();
+    if (present.isEmpty()) {
+      display.notice(
+          "Waiting: no service can be heard. Either the broker is down, or none was started with"
+              + " 'evalpipe serve'.");
+    } else if (node.peers().trustsSilence()) {
+      for (String service : SERVICES) {
+        if (!present.contains(service)) {
+          display.notice(
+              "Waiting: no %s is running. Start one with 'evalpipe serve %1$s'."
+                  .formatted(service));
+        }
+      }
+    }
   }
 
   private void checkNotRefused() {

@@ -107,7 +107,9 @@ public final class Launcher implements Service {
       }
     }
     if (options.detach) {
-      System.err.println("To follow it and fetch its results: " + options.resumeCommand(baseId));
+      System.err.println(
+          "To follow it, or resume it once it has ended: " + options.resumeCommand(baseId));
+      System.err.println("'evalpipe fetch RUN_ID' copies its results and runs nothing.");
     } else if (status != 0) {
       System.err.println(
           "To go on with what is unfinished or in error: " + options.resumeCommand(baseId));

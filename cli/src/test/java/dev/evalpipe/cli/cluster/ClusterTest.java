@@ -12,6 +12,7 @@ import dev.evalpipe.runtime.bus.Bus;
 import dev.evalpipe.runtime.bus.KafkaSettings;
 import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.BadInputException;
+import dev.evalpipe.testkit.Engines;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ModelRequest;
 import dev.evalpipe.testkit.model.ScriptedModel;
@@ -36,6 +37,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * Five services as processes on {@code serve broker}, with a second loader, agent and exporter. The
@@ -62,7 +65,9 @@ class ClusterTest {
         "config/evalpipe/settings.yaml",
         """
         workers: {drain_seconds: 300}
-        models: {openai/paced: {requests_per_minute: 1800}}
+        models:
+          openai/requests: {requests_per_minute: 1800}
+          openai/tokens: {tokens_per_minute: 27000}
         """);
     sums = Sums.write(evalpipe, TASKS);
     cluster = new Cluster(evalpipe);
@@ -150,6 +155,8 @@ class ClusterTest {
 
     Evalpipe.Outcome status = evalpipe.run("status").expect(0);
     assertThat(status.out()).containsPattern("later +running .*20");
+    patiently().until(() -> total("evalpipe_window_items{with=\"agents\"") == 10);
+    assertThat(evalpipe.run("fetch", "later").expect(2).err()).contains("has not ended");
     assertThat(status.err()).contains("2 agent, 2 exporter, 2 loader, 1 sandbox, 1 scorer");
 
     try (Stream<Path> blobs = Files.walk(directory.resolve("state/blobs"))) {
@@ -161,6 +168,8 @@ class ClusterTest {
     patiently().until(() -> total("evalpipe_stage_in_flight{stage=\"agent\"") == 0);
     assertThat(watch.finish().expect(0).out())
         .contains("item_finished", "run_stopping", "run_ended");
+    evalpipe.run("fetch", "later").expect(0);
+    assertThat(evalpipe.json("later", "summary.json").at("/items/scored").asInt()).isEqualTo(20);
     assertThat(model.requests()).isEqualTo(before + 30);
 
     script = Sums::answer;
@@ -169,16 +178,17 @@ class ClusterTest {
     assertThat(model.requests()).isEqualTo(before + TASKS + 10);
   }
 
-  @Test
+  @ParameterizedTest
+  @ValueSource(strings = {"openai/requests", "openai/tokens"})
   @Order(3)
-  void aModelsRateLimitHoldsForTwoAgentWorkersTogether() throws Exception {
+  void aModelsRateLimitHoldsForTwoAgentWorkersTogether(String limited) throws Exception {
     List<Long> arrivals = new CopyOnWriteArrayList<>();
     script =
         request -> {
           arrivals.add(System.nanoTime());
           return Sums.answer(request);
         };
-    evalpipe.run("run", sums, "--model", "openai/paced", "--concurrency", TASKS).expect(0);
+    evalpipe.run("run", sums, "--model", limited, "--concurrency", TASKS).expect(0);
 
     // At 30 a second, less one second's worth saved up. A worker alone with the limit takes half.
     assertThat(Duration.ofNanos(arrivals.getLast() - arrivals.getFirst()))
@@ -200,24 +210,10 @@ class ClusterTest {
     Cluster.Worker agent = cluster.workers("agent").getFirst();
     assertThat(agent.metric("evalpipe_stage_in_flight")).isPositive();
     agent.running().signal("TERM").awaitErr("finishing its work");
-    cluster.workers("loader").stream()
-        .filter(Cluster.Worker::elected)
-        .findFirst()
-        .orElseThrow()
-        .running()
-        .signal("TERM")
-        .finish()
-        .expect(0);
+    stopActive("loader");
     rest.complete(null);
     patiently().until(() -> model.requests() == before + TASKS);
-    cluster.workers("exporter").stream()
-        .filter(Cluster.Worker::elected)
-        .findFirst()
-        .orElseThrow()
-        .running()
-        .signal("TERM")
-        .finish()
-        .expect(0);
+    stopActive("exporter");
     release.complete(null);
 
     agent.running().finish().expect(0);
@@ -228,6 +224,83 @@ class ClusterTest {
 
   @Test
   @Order(5)
+  void aRunCancelledWhileNoExporterRunsKeepsWhatWasFinished() throws Exception {
+    long before = model.requests();
+    CompletableFuture<Void> release = new CompletableFuture<>();
+    script =
+        request ->
+            Sums.answer(request)
+                .once(request.number() <= before + 100 ? release : new CompletableFuture<>());
+    evalpipe
+        .run(
+            "run",
+            sums,
+            "--model",
+            "openai/m",
+            "--run-id",
+            "kept",
+            "--concurrency",
+            TASKS,
+            "--detach")
+        .expect(0);
+    patiently().until(() -> model.requests() == before + TASKS);
+    stopActive("exporter");
+    String scored = "evalpipe_stage_latency_seconds_count{stage=\"scorer\"";
+    double scoredBefore = total(scored);
+    release.complete(null);
+    patiently().until(() -> total(scored) == scoredBefore + 100);
+    Evalpipe.Running cancel = evalpipe.start("cancel", "kept");
+    patiently().until(() -> total("evalpipe_stage_in_flight{stage=\"agent\"") == 0);
+
+    cluster.start("exporter").awaitServing();
+    cancel.finish().expect(0);
+    evalpipe.run("watch", "kept").expect(0);
+    evalpipe.run("fetch", "kept").expect(0);
+    assertThat(evalpipe.json("kept", "summary.json").at("/items/scored").asInt()).isEqualTo(100);
+  }
+
+  @Test
+  @Order(6)
+  void cancellingEndsTheModelCallsAndFreesTheSandboxes() throws Exception {
+    Engines.requireBubblewrap();
+    script = request -> Sums.answer(request).once(new CompletableFuture<>());
+    evalpipe.write(
+        "boxed/env.yaml", "schema_version: 1\nsandbox_profiles: {default: {backend: local}}\n");
+    evalpipe.write(
+        "boxed/case.yaml",
+        """
+        schema_version: 5
+        id: boxed
+        epochs: 20
+        environment: env.yaml
+        task: {input: task.md}
+        swarm: {agents: [{id: solver, tools: [shell]}]}
+        """);
+    evalpipe.write("boxed/task.md", "Add 1 to 7");
+    evalpipe
+        .run(
+            "run",
+            "boxed",
+            "--model",
+            "openai/m",
+            "--run-id",
+            "boxed",
+            "--concurrency",
+            3,
+            "--detach")
+        .expect(0);
+    patiently()
+        .until(() -> model.statistics().inFlight() == 3 && total("evalpipe_sandboxes{") == 3);
+    long asked = model.requests();
+
+    evalpipe.run("cancel", "boxed").expect(0);
+    patiently()
+        .until(() -> model.statistics().inFlight() == 0 && total("evalpipe_sandboxes{") == 0);
+    assertThat(model.requests()).isEqualTo(asked);
+  }
+
+  @Test
+  @Order(7)
   void topicsAreMadeAsTheSettingsSayThroughAnyClientProperties() throws Exception {
     Settings own =
         Settings.parse(
@@ -291,6 +364,12 @@ class ClusterTest {
                         .section("kafka", KafkaSettings.class)))
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("security.protocol", "kafka.properties");
+  }
+
+  private static void stopActive(String service) throws Exception {
+    Cluster.Worker active =
+        cluster.workers(service).stream().filter(Cluster.Worker::elected).findFirst().orElseThrow();
+    active.running().signal("TERM").finish().expect(0);
   }
 
   private static double total(String metric) throws IOException, InterruptedException {

@@ -8,6 +8,7 @@ import dev.evalpipe.clients.model.http.Endpoint;
 import dev.evalpipe.clients.model.http.EndpointSettings;
 import dev.evalpipe.clients.model.http.HttpModel;
 import dev.evalpipe.clients.model.limit.Pace;
+import dev.evalpipe.clients.model.limit.Patience;
 import dev.evalpipe.clients.model.limit.RetryingModel;
 import dev.evalpipe.clients.model.limit.WorkerShare;
 import dev.evalpipe.runtime.ItemFailure;
@@ -30,9 +31,8 @@ import java.util.ServiceLoader;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.function.ToDoubleFunction;
+import org.jspecify.annotations.Nullable;
 
 /** The models of one process. Agents and judges share it, and so share each model's limits. */
 public final class Models {
@@ -40,26 +40,27 @@ public final class Models {
   private final BlobStore blobs;
   private final Supplier<Vertx> vertx;
   private final MeterRegistry metrics;
-  private final Function<String, ToDoubleFunction<Duration>> shares;
+  private final @Nullable Node member;
   private final Map<ModelRef, Model> files = new ConcurrentHashMap<>();
   private final Map<String, RetryingModel> remote = new ConcurrentHashMap<>();
 
   /** Models for a process that shares their limits with no other. */
   public Models(Settings settings, BlobStore blobs, Supplier<Vertx> vertx, MeterRegistry metrics) {
-    this(settings, blobs, vertx, metrics, _ -> _ -> 1);
+    this(settings, blobs, vertx, metrics, null);
   }
 
+  /** {@code member} is the process as one of a cluster, or null. */
   private Models(
       Settings settings,
       BlobStore blobs,
       Supplier<Vertx> vertx,
       MeterRegistry metrics,
-      Function<String, ToDoubleFunction<Duration>> shares) {
+      @Nullable Node member) {
     this.settings = settings;
     this.blobs = blobs;
     this.vertx = vertx;
     this.metrics = metrics;
-    this.shares = shares;
+    this.member = member;
   }
 
   public static Models of(Node node) {
@@ -71,10 +72,7 @@ public final class Models {
                 node.blobs(),
                 node::vertx,
                 node.metrics(),
-                model ->
-                    node.embedded()
-                        ? _ -> 1
-                        : new WorkerShare(node.peers(), node.id(), model)::claim));
+                node.embedded() ? null : node));
   }
 
   /**
@@ -163,8 +161,10 @@ public final class Models {
           name,
           model,
           terms,
-          new Pace(terms, shares.apply(name)),
-          Duration.ofSeconds(own.patienceSeconds()),
+          new Pace(
+              terms,
+              member == null ? _ -> 1 : new WorkerShare(member.peers(), member.id(), name)::claim),
+          Patience.of(Duration.ofSeconds(own.patienceSeconds()), member == null),
           metrics);
     } catch (BadInputException e) {
       throw new ItemFailure(

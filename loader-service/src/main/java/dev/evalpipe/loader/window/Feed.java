@@ -19,6 +19,7 @@ import dev.evalpipe.schemas.avro.Payload;
 import dev.evalpipe.schemas.avro.RunOpened;
 import dev.evalpipe.schemas.avro.RunStopping;
 import dev.evalpipe.schemas.avro.WorkItem;
+import dev.evalpipe.schemas.plan.Plan;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,6 +34,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Publishes one launch's items, in order, as its window has room. */
 public final class Feed implements Service {
+  private static final int READ_AHEAD = 1536;
+
   private final Node node;
   private final Launch launch;
   private final CountDownLatch recovered;
@@ -100,6 +103,9 @@ public final class Feed implements Service {
   }
 
   private void publishAll(Items items) throws IOException, InterruptedException {
+    if (mayReadAhead(items.plan())) {
+      window.widen(READ_AHEAD);
+    }
     RunOpened opened = requireNonNull(launch.opened());
     BitSet finished =
         opened.getFinished() == null
@@ -140,6 +146,16 @@ public final class Feed implements Service {
         }
       }
     }
+  }
+
+  /**
+   * Where the slots of the only agent worker hold the concurrency, items can wait at that worker,
+   * and a freed slot refills without a trip round the topics. Sandboxes must not be made to wait.
+   */
+  private boolean mayReadAhead(Plan plan) {
+    return node.embedded()
+        && node.workers().agentSlots() <= launch.requested().getConcurrency()
+        && plan.cells().stream().allMatch(cell -> cell.scenario().sandboxes().isEmpty());
   }
 
   /** An item with a stored attempt goes straight to the scorers. */

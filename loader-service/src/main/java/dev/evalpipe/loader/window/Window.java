@@ -11,7 +11,7 @@ public final class Window {
     SCORED
   }
 
-  private final int concurrency;
+  private int places;
   private final int backlog;
   private final BitSet published = new BitSet();
   private final BitSet attempted = new BitSet();
@@ -22,8 +22,23 @@ public final class Window {
 
   /** At most {@code concurrency} items are with agents, and none joins a full unscored backlog. */
   public Window(int concurrency, int backlog) {
-    this.concurrency = concurrency;
+    this.places = concurrency;
     this.backlog = backlog;
+  }
+
+  /** Lets this many more items be with agents, who must then hold the concurrency themselves. */
+  synchronized void widen(int more) {
+    places += more;
+  }
+
+  /** How many items are published and not yet attempted. */
+  public synchronized int withAgents() {
+    return withAgents;
+  }
+
+  /** How many items are attempted and not yet scored. */
+  public synchronized int withScorers() {
+    return withScorers;
   }
 
   public synchronized void reach(int index, Point point) {
@@ -50,7 +65,7 @@ public final class Window {
   public synchronized boolean enter(int index, Point point) throws InterruptedException {
     while (!closed
         && !published.get(index)
-        && (withScorers >= backlog || (point == Point.PUBLISHED && withAgents >= concurrency))) {
+        && (withScorers >= backlog || (point == Point.PUBLISHED && withAgents >= places))) {
       wait();
     }
     if (closed || published.get(index)) {

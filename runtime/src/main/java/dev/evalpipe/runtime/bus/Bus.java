@@ -13,14 +13,11 @@ import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
-import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
-import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
-import org.apache.kafka.common.serialization.StringSerializer;
 
 /**
  * A process's connection to Kafka. It creates the topics, and retries a send for as long as it
@@ -35,6 +32,11 @@ public final class Bus implements Service {
 
   /** Throws {@link BadInputException} where the broker cannot be reached or refuses the secret. */
   public Bus(KafkaSettings settings) {
+    this(settings, false);
+  }
+
+  /** With {@code embedded}, the broker is this process's own. */
+  public Bus(KafkaSettings settings, boolean embedded) {
     this.settings = settings;
     try (Admin admin = admin()) {
       new Topics(settings).create(admin);
@@ -43,21 +45,7 @@ public final class Bus implements Service {
     }
     this.wire = new WireFormat(settings);
     try {
-      this.outbox =
-          new Outbox(
-              new KafkaProducer<>(
-                  settings.clientProperties(
-                      Map.of(
-                          "linger.ms",
-                          2,
-                          "batch.size",
-                          128 << 10,
-                          "max.block.ms",
-                          Long.MAX_VALUE,
-                          "delivery.timeout.ms",
-                          Integer.MAX_VALUE)),
-                  new StringSerializer(),
-                  new ByteArraySerializer()));
+      this.outbox = new Outbox(settings, embedded);
     } catch (KafkaException e) {
       throw unusable(e);
     }

@@ -23,6 +23,9 @@ public final class Peers implements Service {
   /** How often a worker repeats itself. */
   public static final Duration PERIOD = Duration.ofSeconds(2);
 
+  /** With no word from anyone for this long, itself included, a worker has lost the broker. */
+  private static final Duration GAP = Duration.ofSeconds(5);
+
   private record Heard(String json, long nanos) {}
 
   private final Bus bus;
@@ -30,6 +33,8 @@ public final class Peers implements Service {
   private final Map<String, Supplier<?>> own = new ConcurrentHashMap<>();
   private final Map<String, Map<String, Heard>> heard = new ConcurrentHashMap<>();
   private final Service beating;
+  private volatile long lastWordNanos = System.nanoTime();
+  private volatile long unbrokenSinceNanos = lastWordNanos;
 
   public Peers(Bus bus, String workerId) {
     this.bus = bus;
@@ -71,8 +76,19 @@ public final class Peers implements Service {
     return live;
   }
 
+  /** Whether this worker has listened for long enough, with no gap, to take silence for absence. */
+  public boolean trustsSilence() {
+    long now = System.nanoTime();
+    return now - lastWordNanos < GAP.toNanos() && now - unbrokenSinceNanos > SILENCE.toNanos();
+  }
+
   /** Takes in the topic's next record. */
   public void accept(ConsumerRecord<String, byte[]> record) {
+    long now = System.nanoTime();
+    if (now - lastWordNanos >= GAP.toNanos()) {
+      unbrokenSinceNanos = now;
+    }
+    lastWordNanos = now;
     Heartbeat beat = bus.decode(Topic.WORKERS, record);
     Map<String, Heard> workers =
         heard.computeIfAbsent(beat.getSubject(), _ -> new ConcurrentHashMap<>());

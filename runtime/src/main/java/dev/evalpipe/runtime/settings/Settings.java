@@ -49,6 +49,9 @@ public final class Settings {
   private final Map<String, Integer> lines;
   private final Map<String, String> environment;
 
+  /** What a section lacks, where that is an error only in a process that reads it. */
+  private final Map<String, BadInputException> unfilled = new HashMap<>();
+
   private Settings(
       String file, ObjectNode root, Map<String, Integer> lines, Map<String, String> environment) {
     this.file = file;
@@ -122,8 +125,10 @@ public final class Settings {
           throw settings.problem(
               section.getKey(), "unknown section", Spelling.suggest(section.getKey(), SECTIONS));
         }
+        if (section.getValue() instanceof ObjectNode values) {
+          settings.fillSection(section.getKey(), values);
+        }
       }
-      settings.fillVariables(settings.root, "");
       return settings;
     } catch (JsonProcessingException e) {
       int line = e.getLocation() == null ? 0 : e.getLocation().getLineNr();
@@ -143,7 +148,7 @@ public final class Settings {
 
   /** Reads a section. An absent one reads as empty, so that the record's defaults apply. */
   public <T> T section(String name, Class<T> type) {
-    return bind(name, root.path(name), type);
+    return bind(name, filled(name), type);
   }
 
   /** Reads a section whose keys are names that the user chose. */
@@ -152,7 +157,7 @@ public final class Settings {
       throw problem(name, "is not a mapping", "write each entry as 'NAME:' with its keys below");
     }
     Map<String, T> sections = new LinkedHashMap<>();
-    for (Map.Entry<String, JsonNode> entry : root.path(name).properties()) {
+    for (Map.Entry<String, JsonNode> entry : filled(name).properties()) {
       sections.put(entry.getKey(), bind(name + "." + entry.getKey(), entry.getValue(), type));
     }
     return sections;
@@ -162,13 +167,13 @@ public final class Settings {
   public Settings with(String section, String key, Object value) {
     ObjectNode changed = root.deepCopy();
     changed.withObjectProperty(section).set(key, Json.MAPPER.valueToTree(value));
-    return new Settings(file, changed, lines, environment);
+    return changedTo(changed);
   }
 
   public Settings without(String section) {
     ObjectNode changed = root.deepCopy();
     changed.remove(section);
-    return new Settings(file, changed, lines, environment);
+    return changedTo(changed);
   }
 
   /** An environment variable, unless it is unset or blank. */
@@ -205,6 +210,33 @@ public final class Settings {
   private Path userDirectory(String variable, String underHome) {
     Path home = Path.of(variable("HOME").orElse(System.getProperty("user.home")));
     return variable(variable).map(Path::of).orElse(home.resolve(underHome)).resolve("evalpipe");
+  }
+
+  private void fillSection(String name, ObjectNode values) {
+    try {
+      fillVariables(values, name + ".");
+    } catch (BadInputException unset) {
+      // The services of a cluster can share one file, while only those that call models get keys.
+      if (!name.equals("endpoints")) {
+        throw unset;
+      }
+      unfilled.put(name, unset);
+    }
+  }
+
+  private JsonNode filled(String section) {
+    BadInputException unset = unfilled.get(section);
+    if (unset != null) {
+      throw unset;
+    }
+    return root.path(section);
+  }
+
+  private Settings changedTo(ObjectNode changed) {
+    Settings settings = new Settings(file, changed, lines, environment);
+    settings.unfilled.putAll(unfilled);
+    settings.unfilled.keySet().removeIf(section -> !changed.has(section));
+    return settings;
   }
 
   private void fillVariables(ObjectNode node, String prefix) {

@@ -54,6 +54,10 @@ final class Handovers implements Service {
     return peers.live(subject, News.class).values().stream().anyMatch(news -> !news.leaving());
   }
 
+  boolean trustsSilence() {
+    return peers.trustsSilence();
+  }
+
   /** What all live workers of the stage say, this one included. */
   News heard() {
     News all = own();

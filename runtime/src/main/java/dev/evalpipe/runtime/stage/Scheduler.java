@@ -115,6 +115,7 @@ final class Scheduler {
         delivery.ledger.finish(delivery);
         held.remove(delivery);
       } else if (!news.running().contains(name)
+          && handovers.trustsSilence()
           && now - delivery.ledger.assignedMillis > Peers.SILENCE.toMillis()) {
         delivery.held = false;
         held.remove(delivery);

@@ -34,6 +34,11 @@ import org.slf4j.LoggerFactory;
 public final class StageLoop implements Service {
   private static final Logger LOG = LoggerFactory.getLogger(StageLoop.class);
   private static final Duration POLL = Duration.ofMillis(100);
+
+  /** Each step of joining a group waits for the end of a poll, so the first polls are short. */
+  private static final Duration JOINING_POLL = Duration.ofMillis(10);
+
+  private static final Duration JOINING = Duration.ofSeconds(1);
   private static final Duration COMMIT_EVERY = Duration.ofMillis(250);
   private static final Duration STATUS_EVERY = Duration.ofSeconds(1);
   private static final Duration BROKER_WAIT = Duration.ofSeconds(5);
@@ -57,8 +62,7 @@ public final class StageLoop implements Service {
   private volatile boolean closing;
 
   public StageLoop(Node node, Stage<?> stage) {
-    // A worker without the blob store would take its share of the records and fail them all.
-    node.blobs().check();
+
     this.node = node;
     this.stage = stage;
     this.runner = new RecordRunner<>(node, stage);
@@ -92,12 +96,14 @@ public final class StageLoop implements Service {
     consumer.subscribe(List.of(node.bus().name(stage.input())), new Rebalances());
     long nextCommit = System.nanoTime();
     long nextStatus = nextCommit;
+    long joined = nextCommit + JOINING.toNanos();
     // An item has left the loader's window once it is attempted, so a delay then idles no agent.
     boolean pastWindow = List.of(Topic.ATTEMPTS, Topic.RESULTS).contains(stage.input());
     Gathering gathering = new Gathering(200, Duration.ofMillis(50));
     while (!closing || (draining() && !worthHandingOver())) {
       try {
-        ConsumerRecords<String, byte[]> records = consumer.poll(POLL);
+        ConsumerRecords<String, byte[]> records =
+            consumer.poll(System.nanoTime() < joined ? JOINING_POLL : POLL);
         if (!tenure.renew() && commitNow(scheduler.commits())) {
           tenure.grant();
         }

@@ -71,6 +71,16 @@ class SettingsTest {
   }
 
   @Test
+  void onlyAProcessThatReadsTheEndpointsNeedsTheirVariables() {
+    Settings settings =
+        Settings.parse("s.yaml", "endpoints:\n  own: {api_key: '${env.OWN_KEY}'}\n", Map.of())
+            .with("kafka", "partitions", 3);
+    assertThat(settings.section("kafka", KafkaSettings.class).partitions()).isEqualTo(3);
+    assertThatThrownBy(() -> settings.namedSections("endpoints", Object.class))
+        .hasMessageContainingAll("s.yaml:2", "OWN_KEY is not set");
+  }
+
+  @Test
   void brokenYamlIsNotQuotedBecauseItMayHoldAKey() {
     assertThatThrownBy(
             () -> Settings.parse("s.yaml", "kafka:\n\tsecret: hunter2hunter2\n", Map.of()))

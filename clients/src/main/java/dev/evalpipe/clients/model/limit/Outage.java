@@ -3,8 +3,6 @@ package dev.evalpipe.clients.model.limit;
 import dev.evalpipe.clients.model.TransientFailure;
 import dev.evalpipe.runtime.ItemFailure;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -13,14 +11,12 @@ import org.jspecify.annotations.Nullable;
  * starts, and those in flight have the last word: one success ends the outage.
  */
 final class Outage {
-  /** For a model that has never answered, where a wrong address is the likely cause. */
-  private static final Duration FIRST_PATIENCE = Duration.ofSeconds(4);
 
   private static final Duration BETWEEN_NOTICES = Duration.ofSeconds(30);
   private static final int TELLING = 3;
 
   private final String model;
-  private final Duration patience;
+  private final Patience patience;
   private long successes;
   private boolean answered;
   private int inFlight;
@@ -34,7 +30,7 @@ final class Outage {
   private String verdict = "";
   private long verdictNanos = System.nanoTime() - 1;
 
-  Outage(String model, Duration patience) {
+  Outage(String model, Patience patience) {
     this.model = model;
     this.patience = patience;
   }
@@ -103,14 +99,14 @@ final class Outage {
     }
     Duration lasted = Duration.ofNanos(lastFailure - firstFailure);
     boolean known = answered || failure.kind() == TransientFailure.Kind.THROTTLED;
-    Duration allowed = known ? patience : Collections.min(List.of(FIRST_PATIENCE, patience));
+    Duration allowed = known ? patience.usual() : patience.first();
     // A fault that only one or two calls meet may lie in their requests.
     int evidence = failure.kind() == TransientFailure.Kind.FAULT ? failedCalls : failures;
     if (evidence >= TELLING && lasted.compareTo(allowed) >= 0) {
       overdue =
           "%s failed every call for %d s: %s"
               .formatted(model, lasted.toSeconds(), failure.getMessage());
-    } else if (known
+    } else if (allowed.equals(patience.usual())
         && (tries > TELLING || lasted.toSeconds() >= TELLING)
         && failures > TELLING
         && lastFailure - lastNotice >= BETWEEN_NOTICES.toNanos()) {
@@ -118,7 +114,7 @@ final class Outage {
       announced = true;
       return Optional.of(
           "%s is failing: %s. Calls are tried again; the run stops if none succeeds for %d s"
-              .formatted(model, failure.getMessage(), patience.toSeconds()));
+              .formatted(model, failure.getMessage(), allowed.toSeconds()));
     }
     return Optional.empty();
   }

@@ -38,13 +38,12 @@ public final class RetryingModel {
   private final Counter inputTokens;
   private final Counter outputTokens;
 
-  /** {@code patience} is how long every try may fail before the run stops. */
   public RetryingModel(
       String name,
       Model model,
       ModelSettings settings,
       Pace pace,
-      Duration patience,
+      Patience patience,
       MeterRegistry metrics) {
     this.name = name;
     this.model = model;
@@ -100,6 +99,9 @@ public final class RetryingModel {
   private Model.Reply attempt(
       Model.Request request, Consumer<String> notices, CallWatcher watcher, long began, int tries)
       throws InterruptedException {
+    if (Thread.interrupted()) {
+      throw new InterruptedException();
+    }
     gate.enter();
     try {
       double charged = pace.admit(request);

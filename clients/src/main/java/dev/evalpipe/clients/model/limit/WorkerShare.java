@@ -48,7 +48,8 @@ public final class WorkerShare {
       recount = now + RECOUNT.toNanos();
       Map<String, Demand> others = peers.live(subject, Demand.class);
       others.remove(workerId);
-      workers = 1 + (int) others.values().stream().filter(Demand::busy).count();
+      int heard = 1 + (int) others.values().stream().filter(Demand::busy).count();
+      workers = peers.trustsSilence() ? heard : Math.max(workers, heard);
     }
     return now - joined < 0 ? 0 : 1.0 / workers;
   }

@@ -1,0 +1,59 @@
+package dev.evalpipe.cli.commands;
+
+import dev.evalpipe.cli.launch.DeploymentOptions;
+import dev.evalpipe.cli.launch.Deployments;
+import dev.evalpipe.cli.launch.RunCopy;
+import dev.evalpipe.exporter.report.Reports;
+import dev.evalpipe.runtime.Node;
+import dev.evalpipe.runtime.cluster.Launch;
+import dev.evalpipe.runtime.settings.Settings;
+import dev.evalpipe.schemas.BadInputException;
+import dev.evalpipe.schemas.avro.RunEnded;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+/** {@code evalpipe fetch}. */
+@Command(description = "Copy an ended run's directory from a cluster. No item runs again.")
+public final class FetchCommand implements Callable<Integer> {
+  @Parameters(paramLabel = "RUN_ID")
+  private String runId = "";
+
+  @Option(
+      names = "--out",
+      paramLabel = "DIR",
+      description = "Where run directories go (default: results).")
+  private Path out = Path.of("results");
+
+  @Mixin private final DeploymentOptions options = new DeploymentOptions();
+
+  @Override
+  public Integer call() throws IOException {
+    Settings settings = options.settings();
+    if (!DeploymentOptions.namesCluster(settings)) {
+      throw new BadInputException("fetch needs a cluster", "add --bootstrap HOST:PORT");
+    }
+    try (Node node = new Deployments.Deployment(settings, null).connect()) {
+      List<Launch> launches = Deployments.launches(node, runId);
+      if (launches.isEmpty()) {
+        throw Deployments.unknownRun(runId);
+      }
+      RunEnded ended = launches.getFirst().ended();
+      if (ended == null) {
+        throw new BadInputException(
+            "the run '" + runId + "' has not ended",
+            "wait for it with 'evalpipe watch', or cancel it");
+      }
+      Path directory = out.resolve(runId);
+      RunCopy.make(node.blobs(), ended, directory);
+      System.out.println(Reports.text(directory).stripTrailing());
+      System.err.println("Results are in " + directory);
+      return 0;
+    }
+  }
+}

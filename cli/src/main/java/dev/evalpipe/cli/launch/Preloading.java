@@ -1,0 +1,49 @@
+package dev.evalpipe.cli.launch;
+
+import com.fasterxml.jackson.databind.ObjectReader;
+import com.fasterxml.jackson.databind.ObjectWriter;
+import dev.evalpipe.cli.broker.Broker;
+import dev.evalpipe.schemas.Json;
+import dev.evalpipe.schemas.attempt.Attempt;
+import dev.evalpipe.schemas.attempt.StoredAttempt;
+import dev.evalpipe.schemas.attempt.Verdict;
+import dev.evalpipe.schemas.plan.Plan;
+import dev.evalpipe.schemas.plan.Task;
+import dev.evalpipe.schemas.run.Progress;
+import dev.evalpipe.schemas.run.Result;
+import dev.evalpipe.schemas.run.RunManifest;
+import dev.evalpipe.schemas.run.Summary;
+import java.util.List;
+
+/**
+ * Does on a second core what a run's first item would otherwise wait for. It starts nothing, and
+ * leaves nothing behind.
+ */
+public final class Preloading {
+  private static final List<Class<?>> DOCUMENTS =
+      List.of(
+          Attempt.class,
+          StoredAttempt.class,
+          Verdict.class,
+          Plan.class,
+          Task.class,
+          Progress.class,
+          Result.class,
+          RunManifest.class,
+          Summary.class);
+
+  private Preloading() {}
+
+  public static void begin() {
+    Thread.ofPlatform().daemon().name("preloading").start(Preloading::load);
+  }
+
+  private static void load() {
+    Broker.loadClasses();
+    for (Class<?> document : DOCUMENTS) {
+      // Making a reader and a writer has the mapper inspect the type, and it keeps what it learns.
+      ObjectReader _ = Json.MAPPER.readerFor(document);
+      ObjectWriter _ = Json.MAPPER.writerFor(document);
+    }
+  }
+}
