@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -15,6 +16,7 @@ import dev.evalpipe.schemas.avro.Item;
 import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.plan.Task;
 import java.io.BufferedInputStream;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -72,20 +74,35 @@ final class Archive {
       }
     }
     Redactor forItem = redactor.sparing(canaries);
-    keepRedacted(BlobReferences.inTask(task), forItem);
-    forItem.redact(task);
-    boolean filesAltered = keepRedacted(BlobReferences.inArtifacts(attempt), forItem);
-    if (forItem.redact(attempt) || filesAltered) {
+    boolean taskAltered = keepRedacted(BlobReferences.inTask(task), forItem);
+    taskAltered |= forItem.redact(task);
+    boolean attemptAltered = keepRedacted(BlobReferences.inArtifacts(attempt), forItem);
+    attemptAltered |= forItem.redact(attempt);
+    if (attemptAltered) {
       attempt.put("redacted", true);
     }
     Attempt typed = Json.MAPPER.treeToValue(attempt, Attempt.class);
     for (String blob : typed.blobs()) {
       keepAsIs(blob);
     }
-    ObjectNode line = Json.object().put("index", item.getIndex()).put("item_id", item.getItemId());
-    line.set("task", task);
-    line.set("attempt", attempt);
-    return new Copy(Json.bytes(line), Json.MAPPER.treeToValue(task, Task.class), typed, forItem);
+    byte[] line =
+        line(
+            item,
+            taskAltered ? Json.bytes(task) : taskJson,
+            attemptAltered ? Json.bytes(attempt) : attemptJson);
+    return new Copy(line, Json.MAPPER.treeToValue(task, Task.class), typed, forItem);
+  }
+
+  /** Both documents are one line of JSON already. */
+  private static byte[] line(Item item, byte[] task, byte[] attempt) {
+    String start = "{\"index\":" + item.getIndex() + ",\"item_id\":" + Json.text(item.getItemId());
+    ByteArrayOutputStream line = new ByteArrayOutputStream(task.length + attempt.length + 128);
+    line.writeBytes((start + ",\"task\":").getBytes(UTF_8));
+    line.writeBytes(task);
+    line.writeBytes(",\"attempt\":".getBytes(UTF_8));
+    line.writeBytes(attempt);
+    line.write('}');
+    return line.toByteArray();
   }
 
   /** Fills {@code artifacts/ITEM_ID} with copies, which a user may edit without harm to a blob. */

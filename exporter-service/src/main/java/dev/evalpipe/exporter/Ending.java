@@ -6,6 +6,7 @@ import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.run.RunManifest;
+import dev.evalpipe.schemas.run.Summary;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -17,16 +18,18 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The last writes of a launch. */
-final class Ending {
-  private Ending() {}
+record Ending(RunManifest manifest, Summary summary) {
+  /** Call this once, when no more results come. */
+  static Ending of(Opening opening, @Nullable ItemError reason, Duration took) {
+    Summarizer results = opening.tally().summarizer();
+    RunManifest ended = opening.manifest().ended(reason, took, results.conditions());
+    return new Ending(ended, results.summary(ended));
+  }
 
   /** The manifest comes last: a run that it calls ended always has its summary. */
-  static void write(RunDirectory run, RunManifest open, @Nullable ItemError reason, Duration took)
-      throws IOException {
-    Summarizer results = Summarizer.of(run, open);
-    RunManifest ended = open.ended(reason, took, results.conditions());
-    Disk.replaceWithJson(run.summaryFile(), results.summary(ended));
-    Disk.replaceWithJson(run.manifestFile(), ended);
+  void write(RunDirectory run) throws IOException {
+    Disk.replaceWithJson(run.summaryFile(), summary);
+    Disk.replaceWithJson(run.manifestFile(), manifest);
     Disk.sync(run.path());
   }
 

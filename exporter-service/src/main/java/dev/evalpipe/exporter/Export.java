@@ -162,9 +162,8 @@ final class Export implements Service {
     }
     ItemError reason = reason(tally);
     Duration took = Duration.ofMillis(System.currentTimeMillis() - beganMillis);
-    disk.persist(
-        () -> Ending.write(run, opening.manifest(), reason, took),
-        () -> abandoned || launch.stopping() != null);
+    Ending ending = Ending.of(opening, reason, took);
+    disk.persist(() -> ending.write(run), () -> abandoned || launch.stopping() != null);
     return new RunEnded(
         reason == null ? "done" : "cancelled",
         run.path().toAbsolutePath().toString(),

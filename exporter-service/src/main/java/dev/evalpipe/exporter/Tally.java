@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter;
 
+import dev.evalpipe.exporter.stats.Summarizer;
 import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.chat.Usage;
@@ -12,7 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Running counts of the results on disk, for progress. The summary never relies on them. */
+/** Takes in each result that is on disk, for progress and for the summary. */
 final class Tally {
   /** An event is bounded, so a run of very many cells shows the running means of the first. */
   private static final int MOST_MEANS = 64;
@@ -20,6 +21,7 @@ final class Tally {
   private record Key(int cell, String scorer) {}
 
   private final RunManifest manifest;
+  private final Summarizer summarizer;
   private final Map<String, Integer> errorsByKind = new TreeMap<>();
   private final Map<Key, DoubleSummaryStatistics> means = new LinkedHashMap<>();
   private Usage usage = Usage.NONE;
@@ -29,6 +31,7 @@ final class Tally {
 
   Tally(RunManifest manifest) {
     this.manifest = manifest;
+    this.summarizer = new Summarizer(manifest);
     for (int cell = 0; cell < manifest.cells().size(); cell++) {
       for (String scorer : manifest.cells().get(cell).scorers()) {
         means.put(new Key(cell, scorer), new DoubleSummaryStatistics());
@@ -37,6 +40,7 @@ final class Tally {
   }
 
   synchronized void add(Result result) {
+    summarizer.add(result);
     usage = usage.plus(result.usage()).plus(result.judgeUsage());
     ItemError error = result.error();
     if (error == null) {
@@ -53,6 +57,10 @@ final class Tally {
           .computeIfAbsent(new Key(cell, score.getKey()), _ -> new DoubleSummaryStatistics())
           .accept(score.getValue().value());
     }
+  }
+
+  synchronized Summarizer summarizer() {
+    return summarizer;
   }
 
   synchronized boolean complete() {

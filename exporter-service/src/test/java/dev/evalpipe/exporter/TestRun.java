@@ -1,9 +1,11 @@
 package dev.evalpipe.exporter;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.evalpipe.exporter.stats.Summarizer;
 import dev.evalpipe.runtime.blob.BlobStore;
 import dev.evalpipe.runtime.blob.DirectoryBlobStore;
 import dev.evalpipe.runtime.blob.Payloads;
@@ -245,7 +247,11 @@ public final class TestRun implements AutoCloseable {
   /** Ends the run as done. Closing without this leaves it as a crash would. */
   public RunDirectory end() throws IOException {
     close();
-    Ending.write(run, opening.manifest(), null, Duration.ofSeconds(3));
+    Ending ending = Ending.of(opening, null, Duration.ofSeconds(3));
+    ending.write(run);
+    assertThat(Json.text(ending.summary()))
+        .as("the summary that the files alone give")
+        .isEqualTo(Json.text(Summarizer.summarize(run)));
     return run;
   }
 

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
-/** Computes a run's summary in one pass over its results file. */
+/** Computes a run's summary in one pass over its results. */
 public final class Summarizer {
   /** With more cells than this, each is compared with the first alone. */
   private static final int MOST_CELLS_IN_ALL_PAIRS = 4;
@@ -43,7 +43,7 @@ public final class Summarizer {
   private final BitSet grouped = new BitSet();
   private Usage judgeUsage = Usage.NONE;
 
-  private Summarizer(RunManifest manifest) {
+  public Summarizer(RunManifest manifest) {
     this.manifest = manifest;
     this.scores = new ScoreTable(manifest, manifest.tasks() == 1);
     this.realization = new Realization(manifest.conditions().isolationMode());
@@ -54,16 +54,12 @@ public final class Summarizer {
             .toList();
   }
 
-  public static Summarizer of(RunDirectory run, RunManifest manifest) {
-    Summarizer summarizer = new Summarizer(manifest);
-    ScoreTable.read(run, manifest, summarizer::add);
-    return summarizer;
-  }
-
   /** The summary of the results that the directory holds now, whether or not the run has ended. */
   public static Summary summarize(RunDirectory run) {
     RunManifest manifest = run.manifest();
-    return of(run, manifest).summary(manifest);
+    Summarizer summarizer = new Summarizer(manifest);
+    ScoreTable.read(run, manifest, summarizer::add);
+    return summarizer.summary(manifest);
   }
 
   public RunManifest.Conditions conditions() {
@@ -107,7 +103,8 @@ public final class Summarizer {
         notes);
   }
 
-  private void add(Result result) {
+  /** Takes in an item's one result. */
+  public void add(Result result) {
     scores.add(result);
     total.add(result);
     cells.get(manifest.cellPosition(result.index())).add(result);

@@ -23,9 +23,16 @@ public final class SpecificDatums implements AvroDatumProvider<SpecificRecord> {
   private final Map<Schema, DatumReader<SpecificRecord>> readers =
       Collections.synchronizedMap(new IdentityHashMap<>());
 
+  private final SpecificData generatedCoders = new SpecificData();
+
+  public SpecificDatums() {
+    generatedCoders.setCustomCoders(true);
+  }
+
   @Override
   public DatumWriter<SpecificRecord> createDatumWriter(SpecificRecord value, Schema schema) {
-    return writers.computeIfAbsent(value.getSchema(), own -> new SpecificDatumWriter<>(own));
+    return writers.computeIfAbsent(
+        value.getSchema(), own -> new SpecificDatumWriter<>(own, generatedCoders));
   }
 
   @Override
