@@ -92,7 +92,8 @@ public final class LeanModel {
       client.close();
       return;
     }
-    String request = new String(received.array(), 0, received.position(), ISO_8859_1);
+    String request =
+        new String(received.array(), received.arrayOffset(), received.position(), ISO_8859_1);
     int body = request.indexOf("\r\n\r\n") + 4;
     Matcher length = LENGTH.matcher(request);
     if (body < 4 || (length.find() && request.length() < body + Long.parseLong(length.group(1)))) {
