@@ -6,6 +6,8 @@ import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Attempt;
+import dev.evalpipe.schemas.attempt.Entry;
+import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.StoredAttempt;
 import dev.evalpipe.schemas.avro.RunOpened;
 import dev.evalpipe.schemas.plan.Plan;
@@ -76,8 +78,9 @@ final class Opening {
     if (opening.keptErrors > 0) {
       notices.accept(
           opening.keptErrors
-              + " items keep their scorer's error: the scorer needs a sandbox that is gone, or text that"
-              + " redaction removed, and the agent gets no second try. --redo-all runs every item again");
+              + " items keep their error, since the agent gets no second try: a step failed on its work,"
+              + " or the scorer needs a sandbox that is gone, or text that redaction removed."
+              + " --redo-all runs every item again");
     }
     return opening;
   }
@@ -192,12 +195,21 @@ final class Opening {
       return result.status() == Result.Status.SCORED;
     }
     Attempt attempt = attemptAt(attemptOffset);
-    if (attempt == null || attempt.error() != null) {
+    if (attempt == null) {
       return false;
     }
-    boolean stands = !needsOnlyScoring(result.index(), attempt);
+    ItemError error = attempt.error();
+    boolean stands =
+        error == null
+            ? !needsOnlyScoring(result.index(), attempt)
+            : mayBeTheAgentsDoing(error, attempt);
     keptErrors += stands ? 1 : 0;
     return stands;
+  }
+
+  private static boolean mayBeTheAgentsDoing(ItemError error, Attempt attempt) {
+    return error.kind().equals(ItemError.STEP_FAILED)
+        && attempt.transcript().stream().anyMatch(Entry.Reply.class::isInstance);
   }
 
   private Set<String> artifactDirectories() {

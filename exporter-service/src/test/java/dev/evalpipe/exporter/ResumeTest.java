@@ -64,6 +64,20 @@ class ResumeTest {
   }
 
   @Test
+  void aStepThatFailedOnTheAgentsWorkGivesThemNoSecondTry() throws Exception {
+    ItemError failed = new ItemError(ItemError.STEP_FAILED, "nothing is at report.txt");
+    new TestRun(directory(), plan(2, 1))
+        .record(0, TestRun.with(attempt("a", "done"), "error", failed), Verdict.failed(failed))
+        .fail(1, ItemError.STEP_FAILED)
+        .end();
+
+    try (TestRun second = new TestRun(directory(), plan(2, 1))) {
+      assertThat(second.finished()).containsExactly(0);
+      assertThat(second.notices).singleElement().asString().contains("no second try");
+    }
+  }
+
+  @Test
   void whereTheScorerNeedsASandboxThatIsGoneOnlyAnItemWithNoVerdictRunsAgain() throws IOException {
     Plan plan = plan(2, 1, List.of("solver"), Json.object().put("sandbox", "box"));
     try (TestRun first = new TestRun(directory(), plan)) {

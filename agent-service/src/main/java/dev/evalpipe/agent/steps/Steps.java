@@ -12,6 +12,7 @@ import dev.evalpipe.schemas.EventType;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Attempt;
 import dev.evalpipe.schemas.attempt.Entry;
+import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.plan.CaseFile;
 import dev.evalpipe.schemas.plan.Step;
@@ -89,7 +90,7 @@ public final class Steps {
     if (failed) {
       throw new ItemFailure(
           ItemFailure.Consequence.END_ITEM,
-          "step_failed",
+          ItemError.STEP_FAILED,
           "step '" + step.id() + "' " + outputs.failure());
     }
   }
