@@ -81,7 +81,8 @@ function bottleneck(stages) {
   if (absent) return [absent, `No ${absent.name} worker is reporting.`];
   const fullest = stages.reduce((most, stage) => (stage.held > most.held ? stage : most));
   if (fullest.held === 0) return [null, 'No stage is behind.'];
-  const paced = fullest.name === 'agent' && fullest.backlog < fullest.in_flight;
+  const paced =
+    fullest.name === 'agent' && (!fullest.scalable || fullest.backlog < fullest.in_flight);
   return [fullest, paced ? 'The model and --concurrency set the pace.' : ADVICE[fullest.name]];
 }
 

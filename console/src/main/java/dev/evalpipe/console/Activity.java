@@ -34,8 +34,16 @@ final class Activity implements Service {
    *
    * @param rate records finished in a second
    * @param held the fewest records that it held, waiting or in flight, in the last few seconds
+   * @param scalable whether workers can be added, which they cannot to an embedded run
    */
-  record Stage(String name, double rate, long backlog, int inFlight, long held, int workers) {}
+  record Stage(
+      String name,
+      double rate,
+      long backlog,
+      int inFlight,
+      long held,
+      int workers,
+      boolean scalable) {}
 
   private record Status(int inFlight, long backlog, long finished) {}
 
@@ -68,7 +76,7 @@ final class Activity implements Service {
     int loaders =
         node.embedded() ? 1 : Presence.count(node.peers()).getOrDefault("loader", 0L).intValue();
     return Stream.concat(
-            Stream.of(new Stage("loader", feeding.rate(), 0, 0, 0, loaders)),
+            Stream.of(new Stage("loader", feeding.rate(), 0, 0, 0, loaders, false)),
             STAGES.stream().map(this::stage))
         .toList();
   }
@@ -164,7 +172,8 @@ final class Activity implements Service {
         now.stream().mapToLong(Status::backlog).sum(),
         now.stream().mapToInt(Status::inFlight).sum(),
         workers.stream().mapToLong(Activity::held).sum(),
-        now.size());
+        now.size(),
+        !node.embedded());
   }
 
   private static long held(List<Sample> worker) {

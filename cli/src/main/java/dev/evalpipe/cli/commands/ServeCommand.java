@@ -6,6 +6,7 @@ import dev.evalpipe.cli.broker.Broker;
 import dev.evalpipe.cli.broker.BrokerHome;
 import dev.evalpipe.cli.launch.ConsoleAnalysis;
 import dev.evalpipe.cli.launch.DeploymentOptions;
+import dev.evalpipe.clients.model.http.Endpoint;
 import dev.evalpipe.console.Console;
 import dev.evalpipe.exporter.ExporterService;
 import dev.evalpipe.loader.LoaderService;
@@ -176,6 +177,10 @@ public final class ServeCommand implements Callable<Integer> {
       if (slots != null) {
         settings =
             settings.with("workers", name == Name.SCORER ? "scorer_slots" : "agent_slots", slots);
+      }
+      if (name == Name.AGENT || name == Name.SCORER) {
+        // A worker with faulty endpoints would stop every run that reaches it.
+        Endpoint.names(settings);
       }
       BlobStore blobs = BlobSettings.open(settings);
       settings.section("workers", WorkerSettings.class);

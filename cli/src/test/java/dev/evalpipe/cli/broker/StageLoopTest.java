@@ -84,7 +84,7 @@ class StageLoopTest {
   @Test
   void theBrokerRefusesAClientWithoutItsSecret() {
     Settings wrong = settings(1).with("kafka", "secret", "not the secret");
-    assertThatThrownBy(() -> new Bus(wrong.section("kafka", KafkaSettings.class)))
+    assertThatThrownBy(() -> new Bus(wrong.section("kafka", KafkaSettings.class), false))
         .hasMessageContaining("refused this client's secret");
     try (Admin plain =
         Admin.create(

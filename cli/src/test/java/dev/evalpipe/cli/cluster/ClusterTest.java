@@ -323,7 +323,7 @@ class ClusterTest {
                 "LOGIN",
                 KafkaSettings.login(cluster.kafka().secret())));
 
-    try (Bus bus = new Bus(own.section("kafka", KafkaSettings.class));
+    try (Bus bus = new Bus(own.section("kafka", KafkaSettings.class), false);
         Admin admin = bus.admin()) {
       ConfigResource results = new ConfigResource(ConfigResource.Type.TOPIC, "team.results");
       patiently()
@@ -354,14 +354,16 @@ class ClusterTest {
                 new Bus(
                     own.with("kafka", "topic_prefix", "wide.")
                         .with("kafka", "replication", 3)
-                        .section("kafka", KafkaSettings.class)))
+                        .section("kafka", KafkaSettings.class),
+                    false))
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("replication factor", "kafka.replication");
     assertThatThrownBy(
             () ->
                 new Bus(
                     own.with("kafka", "properties", Map.of("security.protocol", "SSH"))
-                        .section("kafka", KafkaSettings.class)))
+                        .section("kafka", KafkaSettings.class),
+                    false))
         .isInstanceOf(BadInputException.class)
         .hasMessageContainingAll("security.protocol", "kafka.properties");
   }

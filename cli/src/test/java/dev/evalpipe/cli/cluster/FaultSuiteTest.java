@@ -70,7 +70,7 @@ class FaultSuiteTest {
       cluster.start(service, service.equals("exporter") ? disk.wrapper() : List.of());
     }
     cluster.workers().forEach(Cluster.Worker::awaitServing);
-    bus = new Bus(cluster.kafka());
+    bus = new Bus(cluster.kafka(), false);
   }
 
   @AfterAll

@@ -104,7 +104,8 @@ public final class Feed implements Service {
 
   private void publishAll(Items items) throws IOException, InterruptedException {
     if (mayReadAhead(items.plan())) {
-      window.widen(READ_AHEAD);
+      // What is published runs even when scorers are behind, so it stays well within their backlog.
+      window.widen(Math.min(READ_AHEAD, node.workers().unscoredBacklog() / 4));
     }
     RunOpened opened = requireNonNull(launch.opened());
     BitSet finished =

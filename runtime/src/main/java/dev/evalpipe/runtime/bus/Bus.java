@@ -30,12 +30,11 @@ public final class Bus implements Service {
   private final WireFormat wire;
   private final Outbox outbox;
 
-  /** Throws {@link BadInputException} where the broker cannot be reached or refuses the secret. */
-  public Bus(KafkaSettings settings) {
-    this(settings, false);
-  }
-
-  /** With {@code embedded}, the broker is this process's own. */
+  /**
+   * Throws {@link BadInputException} where the broker cannot be reached or refuses the secret.
+   *
+   * @param embedded whether the broker is this process's own
+   */
   public Bus(KafkaSettings settings, boolean embedded) {
     this.settings = settings;
     try (Admin admin = admin()) {

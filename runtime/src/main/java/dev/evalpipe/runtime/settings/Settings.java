@@ -126,7 +126,7 @@ public final class Settings {
               section.getKey(), "unknown section", Spelling.suggest(section.getKey(), SECTIONS));
         }
         if (section.getValue() instanceof ObjectNode values) {
-          settings.fillSection(section.getKey(), values);
+          settings.fillVariables(values, section.getKey() + ".");
         }
       }
       return settings;
@@ -212,18 +212,6 @@ public final class Settings {
     return variable(variable).map(Path::of).orElse(home.resolve(underHome)).resolve("evalpipe");
   }
 
-  private void fillSection(String name, ObjectNode values) {
-    try {
-      fillVariables(values, name + ".");
-    } catch (BadInputException unset) {
-      // The services of a cluster can share one file, while only those that call models get keys.
-      if (!name.equals("endpoints")) {
-        throw unset;
-      }
-      unfilled.put(name, unset);
-    }
-  }
-
   private JsonNode filled(String section) {
     BadInputException unset = unfilled.get(section);
     if (unset != null) {
@@ -248,17 +236,23 @@ public final class Settings {
         String filled =
             VARIABLE
                 .matcher(entry.getValue().asText())
-                .replaceAll(
-                    match ->
-                        Matcher.quoteReplacement(
-                            variable(match.group(1))
-                                .orElseThrow(
-                                    () ->
-                                        problem(
-                                            field, match.group(1) + " is not set", "export it"))));
+                .replaceAll(match -> Matcher.quoteReplacement(valueIn(field, match.group(1))));
         entry.setValue(TextNode.valueOf(filled));
       }
     }
+  }
+
+  /** The services of a cluster can share one file, while only those that call models get keys. */
+  private String valueIn(String field, String name) {
+    Optional<String> value = variable(name);
+    if (value.isEmpty()) {
+      BadInputException unset = problem(field, name + " is not set", "export it");
+      if (!field.startsWith("endpoints.")) {
+        throw unset;
+      }
+      unfilled.putIfAbsent("endpoints", unset);
+    }
+    return value.orElse("");
   }
 
   private <T> T bind(String name, JsonNode node, Class<T> type) {

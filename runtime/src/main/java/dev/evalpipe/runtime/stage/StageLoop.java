@@ -62,7 +62,6 @@ public final class StageLoop implements Service {
   private volatile boolean closing;
 
   public StageLoop(Node node, Stage<?> stage) {
-
     this.node = node;
     this.stage = stage;
     this.runner = new RecordRunner<>(node, stage);

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.evalpipe.runtime.WorkerSettings;
 import dev.evalpipe.runtime.bus.KafkaSettings;
+import dev.evalpipe.runtime.redact.Secrets;
 import dev.evalpipe.schemas.BadInputException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -73,9 +74,13 @@ class SettingsTest {
   @Test
   void onlyAProcessThatReadsTheEndpointsNeedsTheirVariables() {
     Settings settings =
-        Settings.parse("s.yaml", "endpoints:\n  own: {api_key: '${env.OWN_KEY}'}\n", Map.of())
+        Settings.parse(
+                "s.yaml",
+                "endpoints:\n  own: {api_key: '${env.OWN_KEY}'}\n  other: {api_key: '${env.KEY}'}\n",
+                Map.of("KEY", "k3y-k3y-k3y"))
             .with("kafka", "partitions", 3);
     assertThat(settings.section("kafka", KafkaSettings.class).partitions()).isEqualTo(3);
+    assertThat(Secrets.configuredIn(settings).scrub("k3y-k3y-k3y")).isEqualTo(Secrets.MARK);
     assertThatThrownBy(() -> settings.namedSections("endpoints", Object.class))
         .hasMessageContainingAll("s.yaml:2", "OWN_KEY is not set");
   }

@@ -27,10 +27,12 @@ final class FinalNumber {
           "(?i)[*$]*+(?<unit> [a-z]++)??[\\s*$,(]++(?:or|maybe|possibly|perhaps)\\b"
               + "(?:[\\s*$,]|maybe|possibly|perhaps|even|it could be)*+");
 
-  /** Stands between the numbers of "3 boxes cost $18", where the first is only the subject. */
+  /**
+   * Stands between the numbers of "3 boxes cost $18", where the first may only repeat the question.
+   */
   private static final Pattern PREDICATE =
       Pattern.compile(
-          "(?: (?!and|or|that|so|if|when|there)[a-z]++){1,4}? (?:is|are|be|costs?|makes?|gives?|holds?|takes?|needs?"
+          "(?: (?!(?:and|or|that|so|if|when|there)\\b)[a-z]++){1,4}? (?:is|are|be|costs?|makes?|gives?|holds?|takes?|needs?"
               + "|weighs?|contains?|equals?|totals?|ha(?:s|ve)|comes? to)(?: a total of| about)? \\$?");
 
   private static final Pattern NEXT_WORD = Pattern.compile("[*$]*+( [a-z]++)");
@@ -143,7 +145,7 @@ final class FinalNumber {
     numbers = numbers.stream().filter(number -> number.start() < mainEnd).toList();
     Quantity chosen = result(sentence, numbers, leads);
     if (chosen == null) {
-      chosen = leads && !isSubject(sentence, numbers) ? numbers.getFirst() : notGiven(numbers);
+      chosen = leads ? numbers.get(isSubject(sentence, numbers) ? 1 : 0) : notGiven(numbers);
     }
     int position = all.indexOf(chosen);
     for (int left = Math.max(0, position - 1); left <= position && left + 1 < all.size(); left++) {
@@ -189,25 +191,34 @@ final class FinalNumber {
     return null;
   }
 
-  private static boolean isSubject(String sentence, List<Quantity> numbers) {
+  private boolean isSubject(String sentence, List<Quantity> numbers) {
     return numbers.size() > 1
         && PREDICATE
             .matcher(sentence)
             .region(numbers.get(0).end(), numbers.get(1).start())
-            .matches();
+            .matches()
+        && isAmong(given(), numbers.getFirst())
+        && !isAmong(given(), numbers.get(1));
   }
 
   private Quantity notGiven(List<Quantity> numbers) {
     if (numbers.size() == 1) {
       return numbers.getFirst();
     }
-    String asked = question.substring(Math.max(0, question.length() - CLOSING_LENGTH));
-    List<Quantity> given = Quantity.in(Prose.plain(asked));
+    List<Quantity> given = given();
     return numbers.reversed().stream()
-        .filter(
-            number -> given.stream().noneMatch(it -> Objects.equals(it.value(), number.value())))
+        .filter(number -> !isAmong(given, number))
         .findFirst()
         .orElse(numbers.getLast());
+  }
+
+  private List<Quantity> given() {
+    return Quantity.in(
+        Prose.plain(question.substring(Math.max(0, question.length() - CLOSING_LENGTH))));
+  }
+
+  private static boolean isAmong(List<Quantity> numbers, Quantity number) {
+    return numbers.stream().anyMatch(it -> Objects.equals(it.value(), number.value()));
   }
 
   /** "18 or 20" and "18-20" offer two answers. "120 minutes, or 2 hours" restates one. */

@@ -50,13 +50,20 @@ public final class MathMatch extends AnswerScorer {
         && new MathAnswer(expression.substring(naming.end())).sameAs(gold);
   }
 
-  /** "x^2 = 4" leaves x to be found, unless the question names x^2 by itself. */
+  /** "x^2 = 4" is no answer to a question that asks for x, and does not name x^2 by itself. */
   private static boolean isUnsolved(String naming, String question) {
-    String left = squeezed(naming).replaceFirst("=$", "");
-    return UNSOLVED.matcher(left).matches()
-        && !Pattern.compile("(?<![-+*/^=\\d])" + Pattern.quote(left) + "(?![-+*/^=<>\\d])")
-            .matcher(squeezed(question))
-            .find();
+    String left = squeezed(naming).replaceAll("^(?:\\$++|\\\\[(\\[])|=$", "");
+    Matcher unsolved = UNSOLVED.matcher(left);
+    if (!unsolved.matches() || left.contains("^*")) {
+      return false;
+    }
+    Pattern asks =
+        Pattern.compile(
+            "\\b[Ss]olve\\b|\\b(?:[Ff]ind|[Ww]hat is|values? of|[Cc]ompute|[Dd]etermine) (?:\\$|\\\\\\()?"
+                + unsolved.group(1)
+                + "(?:[$.?,]|\\\\\\)| [a-z]{2}|$)");
+    Pattern names = Pattern.compile("(?<![-+*/^=\\d])" + Pattern.quote(left) + "(?![-+*/^=<>\\d])");
+    return asks.matcher(question).find() && !names.matcher(squeezed(question)).find();
   }
 
   private static String squeezed(String text) {

@@ -96,6 +96,11 @@ class PhrasingTest {
           math    | Solve $x^2 - 8x + 16 = 0$.     | 4  | \\boxed{x^2=4}           | 0
           math    | If $x = -2$, what is $x^{2}$?  | 4  | \\boxed{x^2=4}           | 1
           math    | Solve $2x + 1 = 9$.            | 9  | \\boxed{2x+1=9}          | 0
+          math    | Solve $x+2=0$, and give $x^2$. | 4  | The answer is \\(x^2 = 4\\). | 1
+          math    | If $x+1=5$, find $x$.          | 4  | \\boxed{x^2=4}           | 0
+          math    | Find the square's perimeter.   | 20 | \\boxed{4s = 20}         | 1
+          numeric | What do 3 oranges cost?        | 18 | Answer: 3 oranges cost $18 | 1
+          numeric | How many minutes pass?         | 180 | Answer: 180 minutes is 3 hours | 1
           math    | Find the sum of $m$ and $n$.   | 9  | \\boxed{m+n=9}           | 1
           math    | What does f give for -1?       | 9  | \\boxed{f(-1)=9}         | 1
           """)

@@ -11,7 +11,6 @@ import org.jspecify.annotations.Nullable;
  * starts, and those in flight have the last word: one success ends the outage.
  */
 final class Outage {
-
   private static final Duration BETWEEN_NOTICES = Duration.ofSeconds(30);
   private static final int TELLING = 3;
 
