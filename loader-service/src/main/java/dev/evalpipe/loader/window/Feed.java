@@ -35,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** Publishes one launch's items, in order, as its window has room. */
 public final class Feed implements Service {
   private static final int READ_AHEAD = 1536;
+  private static final int READ_AHEAD_CHARACTERS = 1 << 20;
 
   private final Node node;
   private final Launch launch;
@@ -103,10 +104,9 @@ public final class Feed implements Service {
   }
 
   private void publishAll(Items items) throws IOException, InterruptedException {
-    if (mayReadAhead(items.plan())) {
-      // What is published runs even when scorers are behind, so it stays well within their backlog.
-      window.widen(Math.min(READ_AHEAD, node.workers().unscoredBacklog() / 4));
-    }
+    // What is published runs even when scorers are behind, so it stays well within their backlog.
+    int ahead =
+        mayReadAhead(items.plan()) ? Math.min(READ_AHEAD, node.workers().unscoredBacklog() / 4) : 0;
     RunOpened opened = requireNonNull(launch.opened());
     BitSet finished =
         opened.getFinished() == null
@@ -130,6 +130,7 @@ public final class Feed implements Service {
         if (index == end) {
           continue;
         }
+        window.readAhead(Math.min(ahead, READ_AHEAD_CHARACTERS / line.length()));
         String taskId = Items.taskId(line);
         Payload task = node.payloads().wrap(line.getBytes(UTF_8));
         for (; index < end; index++) {

@@ -11,24 +11,25 @@ public final class Window {
     SCORED
   }
 
-  private int places;
+  private final int concurrency;
   private final int backlog;
   private final BitSet published = new BitSet();
   private final BitSet attempted = new BitSet();
   private final BitSet scored = new BitSet();
+  private int ahead;
   private int withAgents;
   private int withScorers;
   private boolean closed;
 
   /** At most {@code concurrency} items are with agents, and none joins a full unscored backlog. */
   public Window(int concurrency, int backlog) {
-    this.places = concurrency;
+    this.concurrency = concurrency;
     this.backlog = backlog;
   }
 
   /** Lets this many more items be with agents, who must then hold the concurrency themselves. */
-  synchronized void widen(int more) {
-    places += more;
+  synchronized void readAhead(int more) {
+    ahead = more;
   }
 
   /** How many items are published and not yet attempted. */
@@ -65,7 +66,8 @@ public final class Window {
   public synchronized boolean enter(int index, Point point) throws InterruptedException {
     while (!closed
         && !published.get(index)
-        && (withScorers >= backlog || (point == Point.PUBLISHED && withAgents >= places))) {
+        && (withScorers >= backlog
+            || (point == Point.PUBLISHED && withAgents >= concurrency + ahead))) {
       wait();
     }
     if (closed || published.get(index)) {
