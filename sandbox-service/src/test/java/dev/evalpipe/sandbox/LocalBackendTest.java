@@ -5,11 +5,13 @@ import static dev.evalpipe.sandbox.Bench.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.evalpipe.clients.sandbox.Command;
 import dev.evalpipe.sandbox.box.Blueprint;
 import dev.evalpipe.sandbox.box.LiveSandbox;
 import dev.evalpipe.schemas.plan.SandboxProfile;
 import dev.evalpipe.testkit.Engines;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -48,6 +50,25 @@ class LocalBackendTest extends BackendContract {
         bench.start(profile().limits(new SandboxProfile.Resources(null, 100L << 20, null, null)));
     String holder = "python3 -c 'import time; held = b\"x\" * (60 << 20); time.sleep(50)' &";
     assertThat(run(sandbox, holder + holder + "wait -n").exitCode()).isEqualTo(137);
+  }
+
+  @Test
+  void aCommandThatTimedOutLeavesNoProcessOnTheMachine() throws Exception {
+    LiveSandbox sandbox = bench.start(profile());
+    Command slow = Command.shell("sleep 60").withTimeout(Duration.ofMillis(300));
+    assertThat(sandbox.exec(slow).timedOut()).isTrue();
+    output(sandbox, "true");
+    List<ProcessHandle> entered =
+        ProcessHandle.current()
+            .children()
+            .filter(child -> child.info().command().orElse("").endsWith("/nsenter"))
+            .toList();
+    assertThat(entered).isNotEmpty();
+
+    sandbox.destroy();
+    for (ProcessHandle process : entered) {
+      assertThat(process.onExit()).succeedsWithin(Duration.ofSeconds(30));
+    }
   }
 
   @Test

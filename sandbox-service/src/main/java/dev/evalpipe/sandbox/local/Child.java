@@ -11,6 +11,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -113,6 +115,18 @@ final class Child {
         .thenApply(_ -> true)
         .completeOnTimeout(false, time.toMillis(), TimeUnit.MILLISECONDS)
         .whenComplete((_, _) -> kill());
+  }
+
+  void continueIfStopped() {
+    String pid = Long.toString(process.pid());
+    try {
+      if (process.isAlive() && Files.readString(Path.of("/proc", pid, "stat")).contains(") T ")) {
+        start(List.of("/bin/sh", "-c", "kill -CONT " + pid))
+            .complete(InputStream.nullInputStream(), _ -> {});
+      }
+    } catch (IOException | SandboxFailure ended) {
+      LoggerFactory.getLogger(Child.class).debug("Process {} has ended meanwhile", pid, ended);
+    }
   }
 
   private void kill() {

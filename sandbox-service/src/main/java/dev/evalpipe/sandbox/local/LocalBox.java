@@ -22,7 +22,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
@@ -59,6 +61,7 @@ final class LocalBox implements Box {
   private final Path directory;
   private final Child guardian;
   private final ProcessHandle first;
+  private final Set<Child> entered = ConcurrentHashMap.newKeySet();
 
   LocalBox(LocalBackend backend, Blueprint blueprint, Facts facts, String token, Path directory) {
     this.backend = backend;
@@ -229,6 +232,8 @@ final class LocalBox implements Box {
   public void destroy() {
     backend.forget(this);
     first.destroyForcibly();
+    // nsenter stops itself when its program is stopped, as one that timed out is before its end.
+    entered.forEach(Child::continueIfStopped);
     // bwrap must outlive it, or it would stay a zombie where no init reaps orphans.
     Instant deadline = Instant.now().plusSeconds(5);
     while (first.isAlive() && Instant.now().isBefore(deadline)) {
@@ -281,7 +286,10 @@ final class LocalBox implements Box {
     }
     command.addAll(DROP_PRIVILEGES);
     command.addAll(List.of(program));
-    return Child.start(command);
+    Child child = Child.start(command);
+    entered.removeIf(earlier -> !earlier.process().isAlive());
+    entered.add(child);
+    return child;
   }
 
   private void requireRunning() {
