@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsResult;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -38,6 +39,11 @@ public final class Bus implements Service {
   public Bus(KafkaSettings settings, boolean embedded) {
     this.settings = settings;
     try (Admin admin = admin()) {
+      if (embedded) {
+        // A new broker starts its group coordinator when first asked, and members spin until then.
+        // Closing the client waits for the answer.
+        ListConsumerGroupOffsetsResult _ = admin.listConsumerGroupOffsets(name("agent"));
+      }
       new Topics(settings).create(admin);
     } catch (KafkaException e) {
       throw unusable(e);

@@ -35,9 +35,7 @@ public final class StageLoop implements Service {
   private static final Logger LOG = LoggerFactory.getLogger(StageLoop.class);
   private static final Duration POLL = Duration.ofMillis(100);
 
-  /** Each step of joining a group waits for the end of a poll, so the first polls are short. */
-  private static final Duration JOINING_POLL = Duration.ofMillis(10);
-
+  private static final Duration JOINING_PAUSE = Duration.ofMillis(10);
   private static final Duration JOINING = Duration.ofSeconds(1);
   private static final Duration COMMIT_EVERY = Duration.ofMillis(250);
   private static final Duration STATUS_EVERY = Duration.ofSeconds(1);
@@ -83,7 +81,10 @@ public final class StageLoop implements Service {
     handovers.leave();
     closedNanos = System.nanoTime();
     closing = true;
-    Threads.join(thread);
+    // An embedded broker is discarded, so a stage with nothing running has nothing to wait for.
+    if (!node.embedded() || scheduler.load().running() > 0) {
+      Threads.join(thread);
+    }
     gauges.forEach(node.metrics()::remove);
   }
 
@@ -102,7 +103,7 @@ public final class StageLoop implements Service {
     while (!closing || (draining() && !worthHandingOver())) {
       try {
         ConsumerRecords<String, byte[]> records =
-            consumer.poll(System.nanoTime() < joined ? JOINING_POLL : POLL);
+            System.nanoTime() < joined ? pollWhileJoining() : consumer.poll(POLL);
         if (!tenure.renew() && commitNow(scheduler.commits())) {
           tenure.grant();
         }
@@ -134,6 +135,18 @@ public final class StageLoop implements Service {
       LockSupport.parkNanos(POLL.toNanos());
     }
     handovers.close();
+  }
+
+  /**
+   * Each step of joining a group waits for the end of a poll, so these are short. Until the group
+   * has answered, a poll that waits does so by spinning.
+   */
+  private ConsumerRecords<String, byte[]> pollWhileJoining() {
+    if (scheduler.partitions() > 0) {
+      return consumer.poll(JOINING_PAUSE);
+    }
+    LockSupport.parkNanos(JOINING_PAUSE.toNanos());
+    return consumer.poll(Duration.ZERO);
   }
 
   private boolean draining() {
