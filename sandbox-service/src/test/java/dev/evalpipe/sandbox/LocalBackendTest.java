@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -54,21 +55,22 @@ class LocalBackendTest extends BackendContract {
 
   @Test
   void aCommandThatTimedOutLeavesNoProcessOnTheMachine() throws Exception {
+    List<ProcessHandle> earlier = ProcessHandle.current().children().toList();
     LiveSandbox sandbox = bench.start(profile());
-    Command slow = Command.shell("sleep 60").withTimeout(Duration.ofMillis(300));
-    assertThat(sandbox.exec(slow).timedOut()).isTrue();
     output(sandbox, "true");
-    List<ProcessHandle> entered =
+    CompletableFuture<?>[] exits =
         ProcessHandle.current()
             .children()
+            .filter(child -> !earlier.contains(child))
             .filter(child -> child.info().command().orElse("").endsWith("/nsenter"))
-            .toList();
-    assertThat(entered).isNotEmpty();
+            .map(ProcessHandle::onExit)
+            .toArray(CompletableFuture<?>[]::new);
 
+    Command slow = Command.shell("sleep 60").withTimeout(Duration.ofMillis(300));
+    assertThat(sandbox.exec(slow).timedOut()).isTrue();
+    assertThat(CompletableFuture.anyOf(exits)).succeedsWithin(Duration.ofSeconds(30));
     sandbox.destroy();
-    for (ProcessHandle process : entered) {
-      assertThat(process.onExit()).succeedsWithin(Duration.ofSeconds(30));
-    }
+    assertThat(CompletableFuture.allOf(exits)).succeedsWithin(Duration.ofSeconds(30));
   }
 
   @Test

@@ -117,6 +117,7 @@ final class Child {
         .whenComplete((_, _) -> kill());
   }
 
+  /** nsenter stops itself when its program is stopped, as one that timed out is before its end. */
   void continueIfStopped() {
     String pid = Long.toString(process.pid());
     try {

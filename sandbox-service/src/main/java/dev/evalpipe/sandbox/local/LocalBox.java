@@ -177,13 +177,14 @@ final class LocalBox implements Box {
         Sh.line("export " + Sh.words(env.entrySet().stream().map(Object::toString).toList()));
     InputStream input =
         new SequenceInputStream(new ByteArrayInputStream(exports.getBytes(UTF_8)), stdin);
-    enter(
-        "/bin/sh",
-        "-c",
-        Sh.NEWLINE + "IFS= read -r evalpipe_job; eval \"$evalpipe_job\"\n" + script)
-        .stream(input, listener);
+    Child child =
+        enter(
+            "/bin/sh",
+            "-c",
+            Sh.NEWLINE + "IFS= read -r evalpipe_job; eval \"$evalpipe_job\"\n" + script);
+    child.stream(input, listener);
     // The end of its input is what hangs up on it.
-    return () -> {};
+    return child::continueIfStopped;
   }
 
   @Override
@@ -232,7 +233,6 @@ final class LocalBox implements Box {
   public void destroy() {
     backend.forget(this);
     first.destroyForcibly();
-    // nsenter stops itself when its program is stopped, as one that timed out is before its end.
     entered.forEach(Child::continueIfStopped);
     // bwrap must outlive it, or it would stay a zombie where no init reaps orphans.
     Instant deadline = Instant.now().plusSeconds(5);
