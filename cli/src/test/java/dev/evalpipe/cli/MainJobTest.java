@@ -117,6 +117,23 @@ class MainJobTest {
   }
 
   @Test
+  void longTasksThatWaitForASlotFitASmallHeap() throws Exception {
+    int tasks = 1600;
+    Path sums = Sums.write(evalpipe, tasks);
+    Path data = sums.resolve("data.jsonl");
+    String notes = "{\"notes\": \"" + "word ".repeat(9000) + "\", ";
+    Files.writeString(data, Files.readString(data).replace("{", notes));
+    try (ScriptedModel model = ScriptedModel.start(Sums::answer)) {
+      evalpipe
+          .env("OPENAI_BASE_URL", model.url())
+          .javaOption("-Xmx160m")
+          .run("run", sums, "--model", "openai/m", "--run-id", "r", "--concurrency", 8)
+          .expect(0);
+    }
+    Sums.assertEachScoredOnce(evalpipe, "r", tasks);
+  }
+
+  @Test
   void afterKillNineTheSameCommandRepeatsOnlyWhatWasUnfinished() throws Exception {
     Path sums = Sums.write(evalpipe, 2000);
     CompletableFuture<Void> never = new CompletableFuture<>();
