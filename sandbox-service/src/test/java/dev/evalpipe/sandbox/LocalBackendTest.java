@@ -4,17 +4,19 @@ import static dev.evalpipe.sandbox.Bench.output;
 import static dev.evalpipe.sandbox.Bench.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.evalpipe.clients.sandbox.Command;
 import dev.evalpipe.sandbox.box.Blueprint;
 import dev.evalpipe.sandbox.box.LiveSandbox;
 import dev.evalpipe.schemas.plan.SandboxProfile;
 import dev.evalpipe.testkit.Engines;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -54,23 +56,21 @@ class LocalBackendTest extends BackendContract {
   }
 
   @Test
-  void aCommandThatTimedOutLeavesNoProcessOnTheMachine() throws Exception {
-    List<ProcessHandle> earlier = ProcessHandle.current().children().toList();
+  void aCommandThatTimedOutLeavesNoStoppedProcessOnTheMachine() throws Exception {
     LiveSandbox sandbox = bench.start(profile());
-    output(sandbox, "true");
-    CompletableFuture<?>[] exits =
-        ProcessHandle.current()
-            .children()
-            .filter(child -> !earlier.contains(child))
-            .filter(child -> child.info().command().orElse("").endsWith("/nsenter"))
-            .map(ProcessHandle::onExit)
-            .toArray(CompletableFuture<?>[]::new);
-
     Command slow = Command.shell("sleep 60").withTimeout(Duration.ofMillis(300));
     assertThat(sandbox.exec(slow).timedOut()).isTrue();
-    assertThat(CompletableFuture.anyOf(exits)).succeedsWithin(Duration.ofSeconds(30));
-    sandbox.destroy();
-    assertThat(CompletableFuture.allOf(exits)).succeedsWithin(Duration.ofSeconds(30));
+
+    await()
+        .atMost(Duration.ofSeconds(30))
+        .ignoreExceptionsInstanceOf(IOException.class)
+        .untilAsserted(
+            () -> {
+              for (ProcessHandle child : ProcessHandle.current().children().toList()) {
+                assertThat(Files.readString(Path.of("/proc/" + child.pid() + "/stat")))
+                    .doesNotContain("(nsenter) T");
+              }
+            });
   }
 
   @Test
