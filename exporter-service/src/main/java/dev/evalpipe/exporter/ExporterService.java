@@ -28,6 +28,9 @@ public final class ExporterService {
   /** Handlers mostly wait for the disk, and all that wait together share one sync. */
   private static final int SLOTS = 1024;
 
+  /** Behind a slow disk, long records in all the slots would not fit a small heap. */
+  private static final int SLOT_BYTES = 8 << 20;
+
   /** The payloads being written at once. Parsed and as lines, they take several times as much. */
   private static final int MOST_BYTES = 12 << 20;
 
@@ -59,8 +62,10 @@ public final class ExporterService {
   private Service serve() {
     return Service.of(
         node.runs().listen(this::hear),
-        new StageLoop(node, new Stage<>(ATTEMPTS_STAGE, Topic.ATTEMPTS, SLOTS, this::keep)),
-        new StageLoop(node, new Stage<>(RESULTS_STAGE, Topic.RESULTS, SLOTS, this::record)),
+        new StageLoop(
+            node, new Stage<>(ATTEMPTS_STAGE, Topic.ATTEMPTS, SLOTS, SLOT_BYTES, this::keep)),
+        new StageLoop(
+            node, new Stage<>(RESULTS_STAGE, Topic.RESULTS, SLOTS, SLOT_BYTES, this::record)),
         () -> exports.values().forEach(Export::close));
   }
 

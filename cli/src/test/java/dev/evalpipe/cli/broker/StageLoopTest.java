@@ -101,6 +101,16 @@ class StageLoopTest {
   }
 
   @Test
+  void aRecordOverTheLimitOfBytesRunsAloneAndTheRestFollow() {
+    Node node = node(1);
+    publish(node, "a", 20);
+    loop(node, 8, 1, _ -> true);
+    patiently().during(Duration.ofSeconds(1)).until(() -> started.size() == 1);
+    release.countDown();
+    patiently().until(() -> outputs(node).size() == 20);
+  }
+
+  @Test
   void theNextWorkerRepeatsOnlyWhatWasUnfinishedBehindASlowRecord() {
     Node node = node(1);
     publish(node, "a", 50);
@@ -214,6 +224,10 @@ class StageLoopTest {
   }
 
   private StageLoop loop(Node node, int slots, Predicate<Item> slow) {
+    return loop(node, slots, Long.MAX_VALUE, slow);
+  }
+
+  private StageLoop loop(Node node, int slots, long mostBytes, Predicate<Item> slow) {
     StageLoop loop =
         new StageLoop(
             node,
@@ -221,6 +235,7 @@ class StageLoopTest {
                 "test",
                 Topic.WORK_ITEMS,
                 slots,
+                mostBytes,
                 work -> {
                   started.add(ItemKey.of(work.getItem()).toString());
                   if (slow.test(work.getItem())) {

@@ -41,7 +41,6 @@ public final class Bus implements Service {
     try (Admin admin = admin()) {
       if (embedded) {
         // A new broker starts its group coordinator when first asked, and members spin until then.
-        // Closing the client waits for the answer.
         ListConsumerGroupOffsetsResult _ = admin.listConsumerGroupOffsets(name("agent"));
       }
       new Topics(settings).create(admin);

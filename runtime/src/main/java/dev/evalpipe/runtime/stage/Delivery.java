@@ -29,4 +29,9 @@ final class Delivery {
   ConsumerRecord<String, byte[]> record() {
     return requireNonNull(record);
   }
+
+  /** Roughly the memory that the record takes. */
+  int bytes() {
+    return record().serializedValueSize() + 300;
+  }
 }

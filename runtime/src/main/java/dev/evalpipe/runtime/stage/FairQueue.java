@@ -21,7 +21,7 @@ final class FairQueue {
     String key = Objects.requireNonNullElse(delivery.record().key(), "");
     Lane lane = new Lane(delivery.ledger, key.substring(0, Math.max(0, key.indexOf('/'))));
     lanes.computeIfAbsent(lane, _ -> new ArrayDeque<>()).add(delivery);
-    delivery.ledger.waitingBytes += weight(delivery);
+    delivery.ledger.waitingBytes += delivery.bytes();
     size++;
   }
 
@@ -34,7 +34,7 @@ final class FairQueue {
     if (!lane.getValue().isEmpty()) {
       lanes.put(lane.getKey(), lane.getValue());
     }
-    delivery.ledger.waitingBytes -= weight(delivery);
+    delivery.ledger.waitingBytes -= delivery.bytes();
     size--;
     return delivery;
   }
@@ -47,9 +47,5 @@ final class FairQueue {
 
   int size() {
     return size;
-  }
-
-  private static int weight(Delivery delivery) {
-    return delivery.record().serializedValueSize() + 300;
   }
 }

@@ -35,7 +35,7 @@ final class Scheduler {
   /** How busy a stage is on one worker. */
   record Load(int running, int waiting, long finished) {}
 
-  private final int slots;
+  private final Stage<?> stage;
   private final Handovers handovers;
   private final Tenure tenure;
   private final Consumer<Delivery> start;
@@ -46,13 +46,14 @@ final class Scheduler {
   private final List<Delivery> startAfterCommit = new ArrayList<>();
   private @Nullable Delivery runningSuspect;
   private int busySlots;
+  private long busyBytes;
   private int running;
   private long finished;
   private boolean draining;
 
-  Scheduler(int slots, Handovers handovers, Tenure tenure, Consumer<Delivery> start) {
+  Scheduler(Stage<?> stage, Handovers handovers, Tenure tenure, Consumer<Delivery> start) {
     this.tenure = tenure;
-    this.slots = slots;
+    this.stage = stage;
     this.handovers = handovers;
     this.start = start;
   }
@@ -130,6 +131,7 @@ final class Scheduler {
   /** The record's handler has returned, though its output may not be at the broker yet. */
   synchronized void freeSlot(Delivery delivery) {
     busySlots--;
+    busyBytes -= delivery.bytes();
     if (delivery.equals(runningSuspect)) {
       runningSuspect = null;
     }
@@ -187,7 +189,10 @@ final class Scheduler {
   }
 
   private void dispatch() {
-    while (busySlots < slots && !draining && tenure.holds()) {
+    while (busySlots < stage.slots()
+        && busyBytes < stage.mostBytes()
+        && !draining
+        && tenure.holds()) {
       Delivery delivery;
       if (runningSuspect == null && !suspects.isEmpty()) {
         delivery = suspects.remove();
@@ -199,6 +204,7 @@ final class Scheduler {
         return;
       }
       busySlots++;
+      busyBytes += delivery.bytes();
       running++;
       delivery.running = true;
       delivery.starts++;

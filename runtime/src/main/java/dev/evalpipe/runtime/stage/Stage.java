@@ -10,9 +10,15 @@ import org.apache.avro.specific.SpecificRecord;
  *
  * @param name names the consumer group, and the stage in events and metrics
  * @param slots how many records one worker handles at once
+ * @param mostBytes no record starts while those in the slots are this large together
  */
 public record Stage<T extends SpecificRecord>(
-    String name, Topic<T> input, int slots, Handler<T> handler) {
+    String name, Topic<T> input, int slots, long mostBytes, Handler<T> handler) {
+
+  /** A stage that fills its slots with records of any size. */
+  public Stage(String name, Topic<T> input, int slots, Handler<T> handler) {
+    this(name, input, slots, Long.MAX_VALUE, handler);
+  }
 
   /** Plain blocking code. It sees a record again only after a crash, or after it threw. */
   @FunctionalInterface

@@ -64,7 +64,7 @@ public final class StageLoop implements Service {
     this.stage = stage;
     this.runner = new RecordRunner<>(node, stage);
     this.handovers = new Handovers(node.peers(), stage.name());
-    this.scheduler = new Scheduler(stage.slots(), handovers, tenure, this::start);
+    this.scheduler = new Scheduler(stage, handovers, tenure, this::start);
     this.consumer = node.bus().member(stage.name());
     this.gauges =
         List.of(
