@@ -167,7 +167,10 @@ public final class Evalpipe implements AutoCloseable {
   /** Kills what is still running. */
   @Override
   public void close() {
-    started.forEach(process -> process.destroyForcibly().onExit().join());
+    // For a process that ended long ago, onExit would wait for whichever has its id by now.
+    started.stream()
+        .filter(Process::isAlive)
+        .forEach(process -> process.destroyForcibly().onExit().join());
   }
 
   private static String read(Path file) {
