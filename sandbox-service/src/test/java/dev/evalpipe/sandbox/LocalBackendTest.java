@@ -56,7 +56,7 @@ class LocalBackendTest extends BackendContract {
   }
 
   @Test
-  void aCommandThatTimedOutLeavesNoStoppedProcessOnTheMachine() throws Exception {
+  void aCommandThatTimedOutLeavesNoProcessOnTheMachine() throws Exception {
     LiveSandbox sandbox = bench.start(profile());
     Command slow = Command.shell("sleep 60").withTimeout(Duration.ofMillis(300));
     assertThat(sandbox.exec(slow).timedOut()).isTrue();
@@ -71,6 +71,19 @@ class LocalBackendTest extends BackendContract {
                     .doesNotContain("(nsenter) T");
               }
             });
+
+    output(sandbox, "true");
+    List<ProcessHandle> entered =
+        ProcessHandle.current()
+            .children()
+            .filter(child -> child.info().command().orElse("").endsWith("/nsenter"))
+            .toList();
+    assertThat(entered).isNotEmpty();
+
+    sandbox.destroy();
+    for (ProcessHandle process : entered) {
+      assertThat(process.onExit()).succeedsWithin(Duration.ofSeconds(30));
+    }
   }
 
   @Test
