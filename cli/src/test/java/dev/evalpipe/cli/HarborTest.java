@@ -8,6 +8,7 @@ import dev.evalpipe.schemas.Json;
 import dev.evalpipe.testkit.Engines;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -61,6 +62,10 @@ class HarborTest {
             plant + "; mkdir /tests; echo 'echo 1 >/logs/verifier/reward.txt' >/tests/test.sh",
             "keeps-planting",
             "(for i in $(seq 1200); do " + plant + "; sleep 0.1; done) >/dev/null 2>&1 &",
+            "floods",
+            "(for i in $(seq 300000); do echo $i >/logs/verifier/$((i % 50)); done) >/dev/null 2>&1 &",
+            "clutters",
+            "rm -r /logs/artifacts; touch /logs/artifacts /tests; mkdir /logs/verifier/reward.txt",
             "looks",
             "ls -A /tests /solution 2>/dev/null; echo searched",
             "overwrites",
@@ -97,9 +102,10 @@ class HarborTest {
       evalpipe.run("run", "tasks", "--model", "scripted/agent.yaml", "--run-id", "r").expect(1);
 
       Map<String, JsonNode> results = Examples.byTask(evalpipe.results("r"));
-      assertThat(reward(results.get("plants"))).isEqualTo("0.0");
-      assertThat(reward(results.get("keeps-planting"))).isEqualTo("0.0");
-      assertThat(reward(results.get("overwrites"))).isEqualTo("0.0");
+      assertThat(List.of("plants", "keeps-planting", "floods", "clutters", "overwrites"))
+          .allSatisfy(task -> assertThat(reward(results.get(task))).isEqualTo("0.0"));
+      assertThat(results.values())
+          .allSatisfy(result -> assertThat(result.path("attempts").asInt()).isOne());
       assertThat(results.get("looks").path("output").asText().strip()).isEqualTo("searched");
       assertThat(results.get("silent").path("status").asText()).isEqualTo("error");
       assertThat(results.get("silent").at("/error/message").asText())

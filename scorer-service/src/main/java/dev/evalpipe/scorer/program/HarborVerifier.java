@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,13 +43,21 @@ public final class HarborVerifier implements ItemScorer {
 
   private static final int LONGEST_OUTPUT = 16 << 10;
 
-  /** Only root and the verifier's user, $1, may write where the reward goes. */
+  /**
+   * Only root and the verifier's user, $1, may write where the reward goes. A directory is moved
+   * aside first, since one that a process keeps writing to cannot be removed.
+   */
   private static final String CLEAR =
       """
       if [ -L /logs ] || [ ! -d /logs ]; then rm -f /logs; fi
       mkdir -p /logs && chown 0 /logs && chmod 755 /logs || exit
-      rm -rf /tests /logs/verifier
-      mkdir -p /tests /logs/artifacts && mkdir -m 755 /logs/verifier && chown "$1" /logs/verifier
+      [ -d /logs/artifacts ] || rm -f /logs/artifacts
+      for directory in /tests /logs/verifier; do
+        mv $directory $directory.$2
+        rm -rf $directory $directory.$2
+      done 2>/dev/null
+      mkdir -p /tests /logs/artifacts /logs/verifier || exit
+      chmod 755 /logs/verifier && chown "$1" /logs/verifier
       """;
 
   /** The reward is printed between two marks, $1, the moment that the verifier ends. */
@@ -90,8 +99,8 @@ public final class HarborVerifier implements ItemScorer {
 
   private Score verify(HarborTask task, Sandbox sandbox, Submission submission) {
     HarborTask.Phase phase = task.verifier();
-    String user = prepare(sandbox, phase.user(), "id -u", "").strip();
-    prepare(sandbox, Command.ROOT, CLEAR, user);
+    String user = prepare(sandbox, phase.user(), "id -u").strip();
+    prepare(sandbox, Command.ROOT, CLEAR, user, Tokens.id());
     sandbox.upload("/tests", Scripts.runnable(task.tests()), blobs);
     String mark = Tokens.secret();
     Command command =
@@ -110,7 +119,7 @@ public final class HarborVerifier implements ItemScorer {
     if (ran.timedOut() || ran.cutOff()) {
       throw new ScorerError("the verifier " + Printed.ending(ran, command));
     }
-    String forged = prepare(sandbox, Command.ROOT, WATCH, "").strip();
+    String forged = prepare(sandbox, Command.ROOT, WATCH).strip();
     if (!forged.isEmpty()) {
       return Scores.unanswered("a process other than the verifier keeps writing " + forged);
     }
@@ -168,8 +177,9 @@ public final class HarborVerifier implements ItemScorer {
   }
 
   private static String prepare(
-      Sandbox sandbox, @Nullable String user, String script, String argument) {
-    Command command = Command.of("/bin/sh", "-c", script, "sh", argument).asUser(user).in("/");
+      Sandbox sandbox, @Nullable String user, String script, String... arguments) {
+    String[] words = ArrayUtils.addAll(new String[] {"/bin/sh", "-c", script, "sh"}, arguments);
+    Command command = Command.of(words).asUser(user).in("/");
     CommandResult ran = sandbox.exec(command);
     if (!ran.succeeded()) {
       throw new ScorerError("preparing /logs/verifier " + Printed.ending(ran, command));
