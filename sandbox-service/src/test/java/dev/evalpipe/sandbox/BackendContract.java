@@ -228,6 +228,30 @@ abstract class BackendContract {
   }
 
   @Test
+  void filesThatKeepChangingCostADownloadNoneOfTheOthers() throws Exception {
+    LiveSandbox sandbox = bench.start(profile());
+    output(
+        sandbox,
+        """
+        mkdir -p /tmp/out/busy /tmp/out/still && cd /tmp/out && touch busy/z still/.a z
+        (for i in $(seq 500000); do echo $i >busy/state; echo $i >>busy/trace; done) >/dev/null 2>&1 &
+        until [ -s busy/trace ]; do sleep 0.1; done""");
+
+    for (int round = 0; round < 8; round++) {
+      ByteArrayOutputStream tar = new ByteArrayOutputStream();
+      sandbox.download(List.of("/tmp/out"), tar);
+      List<String> members = new ArrayList<>();
+      Archives.read(
+          new ByteArrayInputStream(tar.toByteArray()),
+          "/",
+          (name, _, _) -> members.add(name.substring("/tmp/out".length())));
+      assertThat(members)
+          .containsExactlyInAnyOrder(
+              "", "/busy", "/busy/state", "/busy/trace", "/busy/z", "/still", "/still/.a", "/z");
+    }
+  }
+
+  @Test
   void theDiffListsChangesAndAReadOnlyDirectoryTakesFilesOnlyFromOutside() throws Exception {
     LiveSandbox sandbox =
         bench.start(

@@ -96,9 +96,16 @@ public final class LiveSandbox {
     uploads.write(tar);
   }
 
-  public void download(List<String> paths, OutputStream out) throws IOException {
+  public void download(List<String> paths, OutputStream out)
+      throws IOException, InterruptedException {
     ArchiveWriter archive = new ArchiveWriter(out, "/");
-    box.read(Blueprint.outermost(paths), archive::copy);
+    if (box.facts().hasImage()) {
+      for (String path : Blueprint.outermost(paths)) {
+        new Download(box, commands, archive).copy(path);
+      }
+    } else {
+      box.read(Blueprint.outermost(paths), archive::copy);
+    }
     archive.finish();
   }
 

@@ -1,0 +1,117 @@
+package dev.evalpipe.sandbox.box;
+
+import dev.evalpipe.clients.sandbox.ArchiveWriter;
+import dev.evalpipe.clients.sandbox.Archives;
+import dev.evalpipe.clients.sandbox.SandboxFailure;
+import dev.evalpipe.clients.sandbox.SandboxFailure.Reason;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+
+/**
+ * Copies a path out of a container whose processes may be writing to it. An engine can end its
+ * archive, with no word of it, at a file that changes size. So the directories that the archive
+ * ended in are listed, and what it lacks of them is fetched too.
+ */
+final class Download {
+  /** A file of up to this size is passed on only when it came whole, so it can be fetched again. */
+  private static final int LARGEST_HELD = 4 << 20;
+
+  private static final int TRIES = 20;
+
+  private static final String LIST =
+      """
+      for directory; do
+        for path in "${directory%/}"/* "${directory%/}"/.[!.]* "${directory%/}"/..?*; do
+          if [ -f "$path" ] || [ -d "$path" ] || [ -L "$path" ]; then printf '%s\\0' "$path"; fi
+        done
+      done""";
+
+  private final Box box;
+  private final Commands commands;
+  private final ArchiveWriter archive;
+
+  /** The directories around the last member, each with the members that it has had. */
+  private final Map<String, Set<String>> open = new HashMap<>();
+
+  private boolean endedInFile;
+
+  Download(Box box, Commands commands, ArchiveWriter archive) {
+    this.box = box;
+    this.commands = commands;
+    this.archive = archive;
+  }
+
+  void copy(String root) throws InterruptedException {
+    open.clear();
+    for (int tries = 1; ; tries++) {
+      endedInFile = false;
+      try {
+        box.read(List.of(root), this::take);
+        break;
+      } catch (SandboxFailure e) {
+        if (!endedInFile || tries == TRIES) {
+          throw e;
+        }
+        if (!open.isEmpty()) {
+          break;
+        }
+      }
+    }
+    for (String path : missing()) {
+      copy(path);
+    }
+  }
+
+  private void take(String path, TarArchiveEntry member, InputStream content) throws IOException {
+    open.keySet().removeIf(directory -> !Archives.within(directory, path));
+    InputStream whole = content;
+    if (member.getRealSize() <= LARGEST_HELD) {
+      try {
+        whole = new ByteArrayInputStream(content.readAllBytes());
+      } catch (IOException e) {
+        endedInFile = true;
+        throw e;
+      }
+    }
+    archive.copy(path, member, whole);
+    Set<String> siblings = open.get(Archives.parent(path));
+    if (siblings != null) {
+      siblings.add(path);
+    }
+    if (member.isDirectory()) {
+      open.put(path, new HashSet<>());
+    }
+  }
+
+  private List<String> missing() throws InterruptedException {
+    if (open.isEmpty()) {
+      return List.of();
+    }
+    String listing;
+    try {
+      listing = commands.chore(Sh.with(LIST, List.copyOf(open.keySet())));
+    } catch (SandboxFailure e) {
+      if (e.reason() != Reason.BROKEN || endedInFile) {
+        throw e;
+      }
+      // A box that can run no shell still gives its files.
+      return List.of();
+    }
+    return Arrays.stream(listing.split("\0", -1))
+        .filter(path -> !path.isEmpty())
+        .filter(
+            path -> {
+              Set<String> siblings = open.get(Archives.parent(path));
+              return siblings != null && !siblings.contains(path);
+            })
+        .toList();
+  }
+}
