@@ -10,7 +10,10 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 import java.io.Reader;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.Proxy;
 import java.net.ServerSocket;
+import java.net.Socket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -130,15 +133,36 @@ public final class Broker implements Service {
     KafkaYammerMetrics _ = KafkaYammerMetrics.INSTANCE;
   }
 
-  /** A free port below the range from which outgoing connections could take it meanwhile. */
+  /**
+   * A free port below the range from which outgoing connections could take it meanwhile. No other
+   * call gives it for about a minute, in this process or another.
+   */
   public static int freePort() throws IOException {
     for (int tries = 0; tries < 100; tries++) {
       int port = ThreadLocalRandom.current().nextInt(20_000, 32_000);
-      if (isFree(LOOPBACK, port)) {
+      if (reserve(port)) {
         return port;
       }
     }
     throw new IOException("no port on loopback is free");
+  }
+
+  /**
+   * Leaves a closed connection lingering on the port. A server may bind over that, as it sets
+   * SO_REUSEADDR, and this method may not.
+   */
+  private static boolean reserve(int port) {
+    try (ServerSocket server = new ServerSocket();
+        Socket client = new Socket(Proxy.NO_PROXY)) {
+      server.setReuseAddress(false);
+      server.bind(new InetSocketAddress(LOOPBACK, port));
+      server.setReuseAddress(true);
+      client.connect(server.getLocalSocketAddress());
+      server.accept().close();
+      return true;
+    } catch (IOException e) {
+      return false;
+    }
   }
 
   public static boolean isFree(String host, int port) {
