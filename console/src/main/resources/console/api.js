@@ -25,6 +25,12 @@ export async function fetchText(parts, query) {
 
 export const get = async (parts, query) => JSON.parse(await fetchText(parts, query));
 
+// A click is lost if what was pressed is redrawn before the release.
+let pressed = false;
+for (const type of ['pointerdown', 'pointermove', 'pointerup', 'pointercancel']) {
+  addEventListener(type, ({ buttons }) => (pressed = buttons === 1));
+}
+
 /**
  * Calls show with the answer, then again whenever it changes, until the signal aborts or show
  * returns false. A failure after the first answer leaves the page as it is.
@@ -37,6 +43,7 @@ export async function follow(parts, query, signal, show) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MILLIS));
       if (document.hidden || signal.aborted) continue;
       const latest = await fetchText(parts, query).catch(() => last);
+      if (pressed) continue;
       if (latest !== last && !signal.aborted) live = show(JSON.parse(latest)) !== false;
       last = latest;
     }
