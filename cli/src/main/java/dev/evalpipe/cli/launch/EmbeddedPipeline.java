@@ -107,7 +107,10 @@ final class EmbeddedPipeline implements Pipeline {
     }
     // A broker that finds its files gone would end the process with a status of its own.
     Exit.setHaltProcedure((_, _) -> Threads.join(Thread.currentThread()));
-    PrivateFiles.remove(home.directory());
+    // It may also write a checkpoint into a directory that is being emptied.
+    for (int tries = 0; tries < 3 && Files.exists(home.directory()); tries++) {
+      PrivateFiles.remove(home.directory());
+    }
     try {
       lock.close();
     } catch (IOException e) {

@@ -8,6 +8,7 @@ import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.avro.Item;
 import dev.evalpipe.schemas.avro.RunStopping;
 import dev.evalpipe.schemas.avro.RunUpdate;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -62,10 +63,19 @@ public final class Runs {
         .join();
   }
 
-  /** Stops the item's whole run, for an error that no item could pass. */
+  /**
+   * Stops the item's whole run, for an error that no item could pass. It waits for the news to come
+   * round, so that the item's result does not overtake it.
+   */
   public void stop(Item item, ItemError error) {
-    if (!launch(item.getLaunchId()).stopped()) {
+    Launch launch = launch(item.getLaunchId());
+    if (!launch.stopped()) {
       publish(item.getRunId(), item.getLaunchId(), new RunStopping(error.kind(), error.message()));
+      try {
+        launch.await(Launch::stopped, Duration.ofSeconds(5));
+      } catch (InterruptedException e) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 
