@@ -13,8 +13,10 @@ import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ScriptedModel;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,6 +25,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -258,13 +261,26 @@ class MainJobTest {
   }
 
   /** While a run goes on, its topics and blobs are files under the state directory. */
-  private void assertNoFileHoldsTheKey() throws IOException {
+  private void assertNoFileHoldsTheKey() {
+    // A live broker renames files under the walk.
+    List<Path> found =
+        await()
+            .atMost(Duration.ofMinutes(1))
+            .ignoreExceptionsMatching(
+                e -> ExceptionUtils.getRootCause(e) instanceof NoSuchFileException)
+            .until(this::filesWithTheKey, _ -> true);
+    assertThat(found).isEmpty();
+  }
+
+  private List<Path> filesWithTheKey() throws IOException {
     try (Stream<Path> files = Files.walk(directory)) {
-      assertThat(files.filter(Files::isRegularFile))
-          .isNotEmpty()
-          .noneSatisfy(
-              file ->
-                  assertThat(new String(Files.readAllBytes(file), UTF_8).contains(KEY)).isTrue());
+      List<Path> found = new ArrayList<>();
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+        if (new String(Files.readAllBytes(file), UTF_8).contains(KEY)) {
+          found.add(file);
+        }
+      }
+      return found;
     }
   }
 

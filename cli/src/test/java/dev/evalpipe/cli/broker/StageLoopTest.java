@@ -115,7 +115,8 @@ class StageLoopTest {
     Node node = node(1);
     publish(node, "a", 50);
     StageLoop first = loop(node, 8, item -> item.getIndex() == 3);
-    patiently().until(() -> outputs(node).size() == 49);
+    // An output shows before its producer has heard so.
+    patiently().during(Duration.ofSeconds(1)).until(() -> outputs(node).size() == 49);
     first.close();
     started.clear();
 

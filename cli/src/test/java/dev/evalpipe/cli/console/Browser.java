@@ -112,6 +112,11 @@ final class Browser implements AutoCloseable {
     return this;
   }
 
+  Browser seesOnly(String selector, String text) {
+    patiently().untilAsserted(() -> assertThat(texts(selector)).containsExactly(text));
+    return this;
+  }
+
   List<String> texts(String selector) {
     return script(
             "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)",

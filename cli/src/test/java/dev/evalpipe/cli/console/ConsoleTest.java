@@ -88,14 +88,14 @@ class ConsoleTest {
         .sees(".matching", "11 items")
         .click("//option[.='Error']")
         .sees("tbody", "Add 1 to 7");
-    assertThat(browser.reload().sees(".matching", "1 item").texts("tbody tr")).hasSize(1);
+    assertThat(browser.reload().seesOnly(".matching", "1 item").texts("tbody tr")).hasSize(1);
     browser.clickLink("7").sees("aside", "No score", "not this one");
 
     browser
         .clickLink("Items")
         .sees(".matching", "11 items")
         .type("//input", "ONERROR")
-        .sees(".matching", "1 item");
+        .seesOnly(".matching", "1 item");
     browser
         .clickLink("2")
         .sees(".entry", "Be careful.", "Add 1 to 2", "Two and one.", MARKUP)
