@@ -76,13 +76,14 @@ public final class ProgramHarness implements BuiltInHarness {
 
   private Outcome inSandbox(AgentSession agent, ProgramOptions options, IntegrityGuard guard)
       throws InterruptedException {
-    String directory = "/tmp/" + guard.session() + "-" + Tokens.id();
+    // The dot keeps it from an agent's `rm -rf /tmp/*`.
+    String directory = "/tmp/." + guard.session() + "-" + Tokens.id();
     setUp(agent, options, directory);
     ModelGateway gateway = ModelGateway.of(agent.attempt().node());
     try (Tunnel tunnel = agent.sandbox().tunnel(gateway.address());
         GatewaySession session = gateway.open(agent, guard::inspect)) {
       Desk desk = new Desk(agent, options, session, directory, tunnel.port());
-      return new ProgramRun(program, guard, desk).run();
+      return new ProgramRun(program, guard, desk, tunnel).run();
     }
   }
 

@@ -11,6 +11,8 @@ import dev.evalpipe.clients.agent.Outcome;
 import dev.evalpipe.clients.model.Model;
 import dev.evalpipe.clients.sandbox.Command;
 import dev.evalpipe.clients.sandbox.CommandResult;
+import dev.evalpipe.clients.sandbox.SandboxFailure;
+import dev.evalpipe.clients.sandbox.Tunnel;
 import dev.evalpipe.runtime.ItemFailure;
 import dev.evalpipe.runtime.Threads;
 import dev.evalpipe.runtime.redact.Secrets;
@@ -43,12 +45,14 @@ final class ProgramRun {
   private final AgentSession agent;
   private final IntegrityGuard guard;
   private final Desk desk;
+  private final Tunnel tunnel;
 
-  ProgramRun(Program program, IntegrityGuard guard, Desk desk) {
+  ProgramRun(Program program, IntegrityGuard guard, Desk desk, Tunnel tunnel) {
     this.program = program;
     this.agent = desk.agent();
     this.guard = guard;
     this.desk = desk;
+    this.tunnel = tunnel;
   }
 
   Outcome run() throws InterruptedException {
@@ -75,14 +79,20 @@ final class ProgramRun {
     if (gateway.halted().isDone()) {
       throw gateway.halted().join();
     }
-    if (run.exitCode() == null) {
+    Tunnel.End cut = tunnel.ended().getNow(null);
+    if (cut == Tunnel.End.LOST || (cut != null && run.lastReply() == null)) {
+      throw new SandboxFailure(SandboxFailure.Reason.LOST, "the tunnel to the model broke");
+    }
+    if (run.exitCode() == null && cut == null) {
       throw failure(
           "had not ended after "
               + TimeUnit.NANOSECONDS.toHours(ended - began)
               + " hours; see limits.wall_clock");
     }
     agent.attempt().budget().extendClock(Duration.ofNanos(System.nanoTime() - ended));
-    return outcome(run);
+    return cut == null || Objects.equals(run.exitCode(), 0)
+        ? outcome(run)
+        : new Outcome(StopReason.PROGRAM_KILLED, null);
   }
 
   private Outcome outcome(Program.Finished run) {
@@ -169,7 +179,7 @@ final class ProgramRun {
   private Optional<CommandResult> await(CompletableFuture<CommandResult> result)
       throws InterruptedException {
     try {
-      CompletableFuture.anyOf(result, desk.gateway().halted()).get();
+      CompletableFuture.anyOf(result, desk.gateway().halted(), tunnel.ended()).get();
       return result.isDone() ? Optional.of(result.get()) : Optional.empty();
     } catch (ExecutionException e) {
       throw (RuntimeException) requireNonNull(e.getCause());

@@ -42,6 +42,9 @@ class ProgramsTest {
       scorers: [{id: correct, type: numeric}]
       """;
 
+  private static final String SIGNAL_RELAY =
+      "kill -%s $(grep -l evalpipe-relay /proc/[0-9]*/comm | cut -d/ -f3)";
+
   private static final AtomicBoolean THROTTLED = new AtomicBoolean();
   private static final AtomicBoolean HELD_UP = new AtomicBoolean();
   private static final AtomicReference<String> EARLIER_TOKEN = new AtomicReference<>();
@@ -90,6 +93,8 @@ class ProgramsTest {
         "refusals",
         "crash",
         "killed",
+        "tidy",
+        "cut",
         "throttled",
         "token");
     write("tokens", command, "{}", "", "endless");
@@ -147,6 +152,10 @@ class ProgramsTest {
       case "sleep" -> Shelling.answer(request, "sleep 600");
       case "killed" ->
           Answer.text("So far 42").andCall("shell", "{\"command\": \"kill -9 $PPID\"}");
+      case "tidy" ->
+          Shelling.answer(
+              request, SIGNAL_RELAY.formatted("TERM") + "; rm -rf /tmp/* 2>/dev/null; echo 42");
+      case "cut" -> Shelling.answer(request, SIGNAL_RELAY.formatted("KILL") + "; sleep 1");
       case "held up" ->
           HELD_UP.getAndSet(true)
               ? Answer.text("42")
@@ -256,6 +265,15 @@ class ProgramsTest {
     JsonNode result = result("command", "killed");
     assertThat(result.path("stop_reason").asText()).as("%s", result).isEqualTo("program_killed");
     assertThat(result.at("/scores/correct/value").asInt()).isEqualTo(1);
+  }
+
+  @Test
+  void anAgentThatTidiesUpKeepsItsAnswerAndOneThatKillsTheTunnelGetsNoSecondTry() {
+    JsonNode tidy = result("command", "tidy");
+    assertThat(tidy.path("output").asText()).as("%s", tidy).isEqualTo("42");
+    JsonNode cut = result("command", "cut");
+    assertThat(cut.path("stop_reason").asText()).as("%s", cut).isEqualTo("program_killed");
+    assertThat(cut.path("attempts").asInt()).isOne();
   }
 
   @Test

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.clients.sandbox.Protocol.Operation;
 import dev.evalpipe.runtime.Threads;
 import java.io.DataInputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetSocketAddress;
@@ -13,6 +14,7 @@ import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.commons.io.IOUtils;
 import org.slf4j.Logger;
@@ -35,7 +37,16 @@ public final class Tunnel implements AutoCloseable {
   private final InetSocketAddress target;
   private final int port;
   private final Map<Integer, Socket> connections = new ConcurrentHashMap<>();
+  private final CompletableFuture<End> ended = new CompletableFuture<>();
   private final Thread reader;
+
+  /** Why a tunnel carries no more. */
+  public enum End {
+    /** The relay's process is gone. */
+    KILLED,
+    /** The way to the sandbox is gone, or the tunnel was closed. */
+    LOST
+  }
 
   private Tunnel(Endpoint endpoint, InetSocketAddress target, DataInputStream frames)
       throws IOException {
@@ -57,6 +68,10 @@ public final class Tunnel implements AutoCloseable {
   /** The port on 127.0.0.1 inside the sandbox. */
   public int port() {
     return port;
+  }
+
+  public CompletableFuture<End> ended() {
+    return ended;
   }
 
   @Override
@@ -85,6 +100,8 @@ public final class Tunnel implements AutoCloseable {
       }
     } catch (IOException | SandboxFailure e) {
       LOG.debug("The tunnel to {} ended", target, e);
+      // An answer that breaks off fails in another way than one that is over.
+      ended.complete(e instanceof EOFException ? End.KILLED : End.LOST);
     } finally {
       List.copyOf(connections.keySet()).forEach(this::disconnect);
     }

@@ -18,13 +18,14 @@ import java.util.concurrent.CountDownLatch;
 final class TunnelEnd implements Box.Listener {
   private final OutputStream caller;
   private final CountDownLatch over = new CountDownLatch(1);
+  private volatile boolean listening;
   private volatile String complaint = "";
 
   private TunnelEnd(OutputStream caller) {
     this.caller = caller;
   }
 
-  /** Answers with all that the relay writes, until the caller hangs up. */
+  /** Answers with all that the relay writes, until it ends or the caller hangs up. */
   static void serve(LiveSandbox sandbox, Map<String, Feed> tunnels, Exchange exchange)
       throws IOException, InterruptedException {
     String id = exchange.header(Protocol.TUNNEL);
@@ -35,7 +36,9 @@ final class TunnelEnd implements Box.Listener {
     tunnels.put(id, frames);
     try (Service _ = sandbox.relay(frames, end)) {
       end.over.await();
-      throw new SandboxFailure(Reason.REFUSED, "the tunnel's relay ended: " + end.complaint);
+      if (!end.listening) {
+        throw new SandboxFailure(Reason.REFUSED, "the tunnel's relay ended: " + end.complaint);
+      }
     } finally {
       tunnels.remove(id);
       frames.end();
@@ -53,6 +56,7 @@ final class TunnelEnd implements Box.Listener {
   @Override
   public void stdout(byte[] data) {
     try {
+      listening = true;
       caller.write(data);
     } catch (IOException e) {
       ended();

@@ -1,6 +1,9 @@
 package dev.evalpipe.sandbox.box;
 
-/** The sandbox's end of a {@link Tunnel}, in each language that an image is likely to have. */
+/**
+ * The sandbox's end of a {@link Tunnel}, in each language that an image is likely to have. It takes
+ * a name of its own and ignores SIGTERM, since agents stop their servers with {@code pkill python}.
+ */
 final class Relay {
   static final String SCRIPT =
       attempt("node", "-e", "relay.js")

@@ -1,4 +1,7 @@
 // Carries loopback connections over the standard streams, in the frames that Tunnel.java describes.
+process.title = "evalpipe-relay";
+process.on("SIGTERM", () => {});
+
 const peers = new Map();
 let count = 0;
 let pending = Buffer.alloc(0);

@@ -3,7 +3,8 @@ use strict;
 use IO::Select;
 use IO::Socket::INET;
 
-$SIG{PIPE} = "IGNORE";
+$0 = "evalpipe-relay";
+$SIG{PIPE} = $SIG{TERM} = "IGNORE";
 $| = 1;
 sub frame { print pack("N N/a*", $_[0], $_[1]) }
 
