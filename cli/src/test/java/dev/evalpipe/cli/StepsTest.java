@@ -36,6 +36,42 @@ class StepsTest {
     }
   }
 
+  @Test
+  void aStepThatFindsTheSandboxBrokenByItsAgentLeavesTheItemToBeScored() throws Exception {
+    try (Evalpipe evalpipe = new Evalpipe(directory).env("DOCKER_HOST", Engines.requireDocker())) {
+      evalpipe.write("case/rows.jsonl", "{\"input\": \"Tidy up.\"}");
+      evalpipe.write(
+          "case/env.yaml",
+          "{schema_version: 1, sandbox_profiles: {default: {image: '" + Engines.PYTHON + "'}}}");
+      evalpipe.write(
+          "case/case.yaml",
+          """
+          schema_version: 5
+          id: wrecked
+          dataset: {path: rows.jsonl, input: input}
+          swarm: {agents: [{id: solver, tools: [shell]}]}
+          environment: env.yaml
+          steps:
+            - {id: work, type: run_agents}
+            - {id: out, type: collect_artifacts, agent_name: solver, artifact_paths: ["*.txt"]}
+          scorers: [{id: clean, type: command, script: "true", triggered: zero_exit, meaning: It works}]
+          """);
+      evalpipe.write(
+          "agent.yaml",
+          """
+          scripts:
+            - replies:
+                - tool_calls: [{name: shell, arguments: {command: rm /bin/sh}}]
+                - text: Done.
+          """);
+      evalpipe.run("run", "case", "--model", "scripted/agent.yaml", "--run-id", "r").expect(0);
+
+      JsonNode result = evalpipe.results("r").getFirst();
+      assertThat(result.path("stop_reason").asText()).isEqualTo("sandbox_broken");
+      assertThat(result.at("/scores/clean/value").asInt(-1)).isZero();
+    }
+  }
+
   private void checkDeliverable(Evalpipe evalpipe, String mode, String isolation) throws Exception {
     Examples.copy(
         EXAMPLE,

@@ -1,15 +1,21 @@
 package dev.evalpipe.sandbox;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.evalpipe.clients.sandbox.SandboxFailure;
+import dev.evalpipe.sandbox.box.Backend;
 import dev.evalpipe.sandbox.box.Blueprint;
 import dev.evalpipe.sandbox.box.Box;
 import dev.evalpipe.sandbox.box.LiveSandbox;
 import dev.evalpipe.sandbox.box.SelfCheck;
 import dev.evalpipe.schemas.plan.SandboxProfile;
 import dev.evalpipe.testkit.Engines;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.nio.file.Path;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -31,6 +37,65 @@ class DockerBackendTest extends EngineContract {
     assertThatThrownBy(() -> bench.start(bench.mould(online), Blueprint.of(profile().build())))
         .isInstanceOf(SelfCheck.Leak.class)
         .hasMessageContaining("eth0");
+  }
+
+  /** A limit that is lowered from outside stands for a machine that has less than it promised. */
+  @Test
+  void aKillForMemoryThatTheSandboxWasOwedLosesTheSandbox() throws Exception {
+    LiveSandbox sandbox = bench.start(profile());
+    String shrink =
+        "docker -H $0 update --memory 64m --memory-swap 64m"
+            + " $(docker -H $0 ps -q -f label=dev.evalpipe.worker=$1)";
+    Process update =
+        new ProcessBuilder("sh", "-c", shrink, Engines.requireDocker(), bench.workerId).start();
+    assertThat(update.waitFor()).isZero();
+
+    assertLost(
+        () -> Bench.run(sandbox, "python3 -c 'b\"x\" * (200 << 20)'; true"), "out of memory");
+    assertThat(sandbox.usable()).isFalse();
+  }
+
+  @Test
+  void aConnectionThatBreaksUnderACommandLosesTheSandbox() throws Exception {
+    Blueprint blueprint = Blueprint.of(profile().build());
+    Backend.Mould mould = bench.mould(blueprint);
+    LiveSandbox sandbox = bench.start(token -> breakingAt("snap", mould.start(token)), blueprint);
+
+    assertLost(() -> Bench.run(sandbox, "echo snap; sleep 30"), "connection to the sandbox broke");
+  }
+
+  /** The same box, but a process's streams end where it prints the word. */
+  private static Box breakingAt(String word, Box box) {
+    return intercepted(
+        Box.class,
+        (_, method, arguments) -> {
+          if (method.getName().equals("start")) {
+            Box.Listener listener = (Box.Listener) arguments[3];
+            arguments[3] =
+                intercepted(
+                    Box.Listener.class,
+                    (_, call, data) -> {
+                      call.invoke(listener, data);
+                      if (data != null && new String((byte[]) data[0], UTF_8).contains(word)) {
+                        listener.ended();
+                      }
+                      return null;
+                    });
+          }
+          return method.invoke(box, arguments);
+        });
+  }
+
+  private static <T> T intercepted(Class<T> type, InvocationHandler handler) {
+    return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));
+  }
+
+  private static void assertLost(ThrowingCallable call, String why) {
+    assertThatThrownBy(call)
+        .hasMessageContaining(why)
+        .isInstanceOfSatisfying(
+            SandboxFailure.class,
+            e -> assertThat(e.reason()).isEqualTo(SandboxFailure.Reason.LOST));
   }
 
   @Test

@@ -72,6 +72,16 @@ abstract class EngineContract extends BackendContract {
   }
 
   @Test
+  void aSandboxWithNoShellLeftIsBroken() throws Exception {
+    LiveSandbox sandbox = bench.start(profile());
+    output(sandbox, "rm /bin/sh");
+    assertThatThrownBy(() -> sandbox.exec(Command.of("/bin/sh", "-c", ":")))
+        .isInstanceOfSatisfying(
+            SandboxFailure.class,
+            e -> assertThat(e.reason()).isEqualTo(SandboxFailure.Reason.BROKEN));
+  }
+
+  @Test
   void anImageIsBuiltOnceForItsContentAndCanTakeAnAgentFromAnother() throws Exception {
     String dockerfile = "FROM " + Engines.BUSYBOX + "\nCOPY tool /opt/evalpipe/tool\n";
     ProfileBuilder built =

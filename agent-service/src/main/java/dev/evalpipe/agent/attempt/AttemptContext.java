@@ -164,6 +164,10 @@ public final class AttemptContext {
     stopReason = reason;
   }
 
+  public synchronized void sandboxBroken() {
+    stopReason = StopReason.SANDBOX_BROKEN;
+  }
+
   public synchronized StopReason stopReason() {
     return stopReason;
   }

@@ -34,13 +34,18 @@ public final class Steps {
 
   private final AttemptContext attempt;
   private final BlobStore blobs;
+  private final boolean afterAgents;
 
-  public Steps(AttemptContext attempt) {
+  public Steps(AttemptContext attempt, boolean afterAgents) {
     this.attempt = attempt;
+    this.afterAgents = afterAgents;
     this.blobs = attempt.node().blobs();
   }
 
-  /** Runs any step but {@code run_agents}. One that fails ends the item in error. */
+  /**
+   * Runs any step but {@code run_agents}. One that fails ends the item in error, unless it is the
+   * first to meet a sandbox that the agents broke.
+   */
   public void run(Step step) {
     switch (step) {
       case Step.DeploySandbox it -> record(it, "deploy_sandbox", it.sandbox(), Steps::describe);
@@ -56,6 +61,7 @@ public final class Steps {
   private void record(Step step, String type, String sandbox, Function<Sandbox, Outputs> work) {
     long began = System.nanoTime();
     Outputs outputs;
+    boolean brokenByAgents = false;
     try {
       outputs = work.apply(attempt.sandbox(sandbox));
     } catch (SandboxFailure e) {
@@ -64,6 +70,7 @@ public final class Steps {
         throw new SandboxFailure(e.reason(), "step '" + step.id() + "': " + e.getMessage(), e);
       }
       outputs = Outputs.failed(String.valueOf(e.getMessage()));
+      brokenByAgents = e.reason() == SandboxFailure.Reason.BROKEN && afterAgents;
     }
     long millis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
     boolean failed = outputs.failure() != null;
@@ -87,7 +94,9 @@ public final class Steps {
                 .put("type", type)
                 .put("failed", failed)
                 .put("duration_millis", millis));
-    if (failed) {
+    if (brokenByAgents) {
+      attempt.sandboxBroken();
+    } else if (failed) {
       throw new ItemFailure(
           ItemFailure.Consequence.END_ITEM,
           ItemError.STEP_FAILED,

@@ -46,7 +46,7 @@ final class Baseline {
     roots.addAll(blueprint.directories(_ -> true));
     this.watched = box.facts().hasImage() ? List.copyOf(roots) : List.of("/");
     this.guarded = Blueprint.outermost(blueprint.directories(SandboxProfile.Directory::protect));
-    this.guardedBefore = Listing.hash(box, guarded);
+    this.guardedBefore = Listing.hash(box, commands, guarded);
     this.before = scan().orElse(null);
     this.layers = before == null ? null : new Layers(commands, before);
     // BusyBox compares whole seconds, so there the stamp is set back, and what it then finds is
@@ -66,7 +66,7 @@ final class Baseline {
   /** The changes since, protected ones first. What could not be compared is added to the gaps. */
   List<FileChange> changes(List<String> gaps) throws InterruptedException {
     List<FileChange> changes = new ArrayList<>();
-    Listing.hash(box, guarded)
+    Listing.hash(box, commands, guarded)
         .since(guardedBefore)
         .forEach((path, kind) -> changes.add(new FileChange(path, kind, true)));
     Optional<Listing> now = scan();

@@ -22,9 +22,11 @@ import org.jspecify.annotations.Nullable;
 /** Runs commands in a box, kills those that overstay, and tells when the box is past use. */
 final class Commands {
   private static final String KILL_TREE = Sh.resource(Commands.class, "kill-tree.sh");
+  private static final String SLEEPING = "read -r _ _ state _ </proc/%d/stat && [ $state = S ]";
   private static final Pattern VARIABLE = Pattern.compile("[A-Za-z_][A-Za-z0-9_]*");
   private static final int LARGEST_OUTPUT = 64 << 20;
   private static final int CANNOT_START = 126;
+  private static final int NOT_FOUND = 127;
   private static final int RECOVERY_TRIES = 5;
   private static final Duration KILL_TIME = Duration.ofSeconds(10);
   private static final Duration CHORE_TIME = Duration.ofMinutes(5);
@@ -33,7 +35,7 @@ final class Commands {
   private final Duration patience;
   private final List<Shell> shells = new CopyOnWriteArrayList<>();
 
-  private record Outcome(Ending ending, Shell shell) {}
+  private record Outcome(Ending ending, Shell shell, boolean hungUp) {}
 
   /** {@code patience} is how long the box may take to start on a job. */
   Commands(Box box, Duration patience) {
@@ -61,6 +63,11 @@ final class Commands {
             out,
             new ClippedOutput(limit));
     Ending ending = run(job, user(command.user()), marker);
+    // A shell that is already open outlives its own file.
+    if ((job.exitCode() == CANNOT_START || job.exitCode() == NOT_FOUND)
+        && holds("! /bin/sh -c :")) {
+      clear();
+    }
     return new CommandResult(
         job.exitCode(),
         out.text(),
@@ -89,6 +96,13 @@ final class Commands {
       throw new SandboxFailure(Reason.REFUSED, "there are too many files to list");
     }
     return out.text();
+  }
+
+  /** Whether a brief script succeeds as root. A box that cannot run it is left as it is. */
+  boolean holds(String script) throws InterruptedException {
+    Job job = Job.of(script, patience, OutputStream.nullOutputStream());
+    attempt(job, Command.ROOT, null);
+    return job.exitCode() == 0;
   }
 
   /** Kills every process, and returns once the box runs commands again. */
@@ -129,7 +143,10 @@ final class Commands {
     }
     switch (outcome.ending()) {
       case EXITED, TIMED_OUT -> {}
-      case CUT_OFF -> recover();
+      case CUT_OFF -> {
+        requireKilled(outcome);
+        recover();
+      }
       case NEVER_BEGAN -> {
         recover();
         job.exited(CANNOT_START);
@@ -140,6 +157,14 @@ final class Commands {
           throw new SandboxFailure(Reason.LOST, "the sandbox did not start a command in time");
     }
     return outcome.ending();
+  }
+
+  /** A shell that went silent and yet lives was not killed by its job: the way to it broke. */
+  private void requireKilled(Outcome outcome) throws InterruptedException {
+    OptionalInt pid = outcome.shell().awaitPid(Duration.ZERO);
+    if (outcome.hungUp() && pid.isPresent() && holds(SLEEPING.formatted(pid.getAsInt()))) {
+      throw new SandboxFailure(Reason.LOST, "the connection to the sandbox broke under a command");
+    }
   }
 
   /** A box may be so full of processes that nothing starts. Its files are worth saving. */
@@ -160,7 +185,7 @@ final class Commands {
     Ending ending = Ending.TIMED_OUT;
     try {
       ending = shell.run(job, patience);
-      return new Outcome(ending, shell);
+      return new Outcome(ending, shell, shell.hungUp());
     } finally {
       if (ending == Ending.TIMED_OUT && marker != null) {
         killTree(shell, user, marker);

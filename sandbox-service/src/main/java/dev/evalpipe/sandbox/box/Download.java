@@ -1,6 +1,5 @@
 package dev.evalpipe.sandbox.box;
 
-import dev.evalpipe.clients.sandbox.ArchiveWriter;
 import dev.evalpipe.clients.sandbox.Archives;
 import dev.evalpipe.clients.sandbox.SandboxFailure;
 import dev.evalpipe.clients.sandbox.SandboxFailure.Reason;
@@ -16,7 +15,7 @@ import java.util.Set;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
 /**
- * Copies a path out of a container whose processes may be writing to it. An engine can end its
+ * Copies files out of a container whose processes may be writing to it. An engine can end its
  * archive, with no word of it, at a file that changes size. So the directories that the archive
  * ended in are listed, and what it lacks of them is fetched too.
  */
@@ -36,20 +35,32 @@ final class Download {
 
   private final Box box;
   private final Commands commands;
-  private final ArchiveWriter archive;
+  private final Archives.Visitor visitor;
 
   /** The directories around the last member, each with the members that it has had. */
   private final Map<String, Set<String>> open = new HashMap<>();
 
   private boolean endedInFile;
 
-  Download(Box box, Commands commands, ArchiveWriter archive) {
+  private Download(Box box, Commands commands, Archives.Visitor visitor) {
     this.box = box;
     this.commands = commands;
-    this.archive = archive;
+    this.visitor = visitor;
   }
 
-  void copy(String root) throws InterruptedException {
+  /** Reads those of the paths that exist. None of them lies in another. */
+  static void read(Box box, Commands commands, List<String> paths, Archives.Visitor visitor)
+      throws InterruptedException {
+    if (box.facts().hasImage()) {
+      for (String path : paths) {
+        new Download(box, commands, visitor).copy(path);
+      }
+    } else {
+      box.read(paths, visitor);
+    }
+  }
+
+  private void copy(String root) throws InterruptedException {
     open.clear();
     for (int tries = 1; ; tries++) {
       endedInFile = false;
@@ -81,7 +92,7 @@ final class Download {
         throw e;
       }
     }
-    archive.copy(path, member, whole);
+    visitor.visit(path, member, whole);
     Set<String> siblings = open.get(Archives.parent(path));
     if (siblings != null) {
       siblings.add(path);

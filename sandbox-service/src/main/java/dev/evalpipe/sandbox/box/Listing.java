@@ -90,10 +90,12 @@ record Listing(NavigableMap<String, Stat> files) {
   }
 
   /** Hashes the files from outside, so that nothing in the sandbox can hide a change. */
-  static Listing hash(Box box, List<String> roots) {
+  static Listing hash(Box box, Commands commands, List<String> roots) throws InterruptedException {
     NavigableMap<String, Stat> files = new TreeMap<>();
     if (!roots.isEmpty()) {
-      box.read(
+      Download.read(
+          box,
+          commands,
           roots,
           (path, member, content) ->
               files.put(

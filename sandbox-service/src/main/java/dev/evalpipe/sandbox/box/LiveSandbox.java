@@ -26,6 +26,7 @@ import org.slf4j.LoggerFactory;
 /** A box that is furnished, checked and ready for work. It renews itself until it is destroyed. */
 public final class LiveSandbox {
   private static final Logger LOG = LoggerFactory.getLogger(LiveSandbox.class);
+  private static final String STARVED = Sh.resource(LiveSandbox.class, "starved.sh");
 
   private final Blueprint blueprint;
   private final String token;
@@ -89,7 +90,9 @@ public final class LiveSandbox {
   }
 
   public CommandResult exec(Command command) throws InterruptedException {
-    return commands.exec(command);
+    CommandResult result = commands.exec(command);
+    requireMemory();
+    return result;
   }
 
   public void upload(InputStream tar) {
@@ -99,13 +102,7 @@ public final class LiveSandbox {
   public void download(List<String> paths, OutputStream out)
       throws IOException, InterruptedException {
     ArchiveWriter archive = new ArchiveWriter(out, "/");
-    if (box.facts().hasImage()) {
-      for (String path : Blueprint.outermost(paths)) {
-        new Download(box, commands, archive).copy(path);
-      }
-    } else {
-      box.read(Blueprint.outermost(paths), archive::copy);
-    }
+    Download.read(box, commands, Blueprint.outermost(paths), archive::copy);
     archive.finish();
   }
 
@@ -144,6 +141,7 @@ public final class LiveSandbox {
 
   /** What was made, with the changes since the baseline. */
   public Sandboxing.Realized realizedWithChanges() throws InterruptedException {
+    requireMemory();
     Baseline taken = baseline;
     List<String> gaps = new ArrayList<>(box.facts().unenforced());
     List<FileChange> changes = taken == null ? List.of() : taken.changes(gaps);
@@ -152,6 +150,7 @@ public final class LiveSandbox {
 
   public boolean usable() throws InterruptedException {
     try {
+      requireMemory();
       return commands.responsive();
     } catch (SandboxFailure e) {
       return false;
@@ -189,6 +188,17 @@ public final class LiveSandbox {
 
   Blueprint blueprint() {
     return blueprint;
+  }
+
+  /** What a machine kills for its own want of memory must not count against the agent. */
+  private void requireMemory() throws InterruptedException {
+    if (box.facts().hasImage()
+        && commands.holds(Sh.with(STARVED, List.of(Long.toString(blueprint.memoryBytes()))))) {
+      throw new SandboxFailure(
+          Reason.LOST,
+          "the machine ran out of memory, and killed a process of a sandbox that was within its"
+              + " limit. Lower the setting sandbox.capacity");
+    }
   }
 
   private void renew() {

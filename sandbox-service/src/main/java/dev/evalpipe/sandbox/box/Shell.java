@@ -67,6 +67,7 @@ final class Shell implements Box.Listener {
   private boolean errorsOver;
   private boolean ready;
   private boolean ended;
+  private volatile boolean closed;
 
   private Shell(String user) {
     this.user = user;
@@ -141,12 +142,18 @@ final class Shell implements Box.Listener {
     return ended;
   }
 
+  /** Whether its streams ended before it was closed here. */
+  synchronized boolean hungUp() {
+    return ended && !closed;
+  }
+
   /** What came from outside any job, such as the reason why the shell could not start. */
   synchronized String stray() {
     return stray.text().strip();
   }
 
   void close() {
+    closed = true;
     stdin.end();
     connection.close();
     ended();

@@ -154,9 +154,7 @@ public final class HarborVerifier implements ItemScorer {
       haul.add("artifacts");
       task.artifacts().forEach(path -> named.add(sandbox.resolve(path)));
     } catch (SandboxFailure e) {
-      if (e.reason() != SandboxFailure.Reason.REFUSED) {
-        throw e;
-      }
+      // A large file that shrinks breaks the transfer. The next command shows any worse loss.
       stderr += "\nevalpipe: not every artifact was kept: " + e.getMessage();
     }
     List<Attempt.Artifact> artifacts = new ArrayList<>(haul.artifacts("logs/"));

@@ -1,0 +1,13 @@
+# shellcheck shell=sh
+# Succeeds if the kernel killed a process of this container for memory although the container never
+# came near its limit of $1 bytes. Each pair of files is cgroup version 2's, then version 1's.
+cd /sys/fs/cgroup/memory || cd /sys/fs/cgroup || exit
+for file in memory.events memory.oom_control; do
+  while read -r name count; do
+    if [ "$name" = oom_kill ]; then kills=$count; fi
+  done <$file
+done
+read -r peak <memory.peak || read -r peak <memory.max_usage_in_bytes
+# A higher limit would mean that these files are not the container's own.
+read -r limit <memory.max || read -r limit <memory.limit_in_bytes
+[ "$kills" -gt 0 ] && [ "$limit" -le "$1" ] && [ "$peak" -lt $(($1 - $1 / 10)) ]
