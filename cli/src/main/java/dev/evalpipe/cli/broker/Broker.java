@@ -135,7 +135,7 @@ public final class Broker implements Service {
 
   /**
    * A free port below the range from which outgoing connections could take it meanwhile. No other
-   * call gives it for about a minute, in this process or another.
+   * call gives it for the next half minute, in this process or another.
    */
   public static int freePort() throws IOException {
     for (int tries = 0; tries < 100; tries++) {

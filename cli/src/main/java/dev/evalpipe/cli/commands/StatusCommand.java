@@ -38,7 +38,7 @@ public final class StatusCommand implements Callable<Integer> {
   @Mixin private final DeploymentOptions options = new DeploymentOptions();
 
   @Override
-  public Integer call() {
+  public Integer call() throws InterruptedException {
     int shown = 0;
     for (Deployments.Deployment deployment : Deployments.find(options.settings())) {
       try (Node node = deployment.connect()) {
@@ -54,9 +54,10 @@ public final class StatusCommand implements Callable<Integer> {
           shown++;
         }
         if (runId == null && !deployment.embedded()) {
+          Thread.sleep(Peers.PERIOD.plusSeconds(1));
           System.err.println(
               "Workers: "
-                  + workers(node).entrySet().stream()
+                  + Presence.count(node.peers()).entrySet().stream()
                       .map(service -> service.getValue() + " " + service.getKey())
                       .reduce((left, right) -> left + ", " + right)
                       .orElse("none"));
@@ -94,14 +95,6 @@ public final class StatusCommand implements Callable<Integer> {
     }
     return counts
         + (stopping == null ? "" : "  (" + TerminalText.plain(stopping.getMessage()) + ")");
-  }
-
-  private static Map<String, Long> workers(Node node) {
-    try (Peers recent = new Peers(node.bus(), node.id())) {
-      long since = System.currentTimeMillis() - Peers.SILENCE.toMillis();
-      new Tail(node.bus(), Map.of(Topic.WORKERS.name(), since), recent::accept).close();
-      return Presence.count(recent);
-    }
   }
 
   /** The exporter repeats a live run's progress every few seconds. */

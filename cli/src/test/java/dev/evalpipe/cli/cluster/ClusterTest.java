@@ -153,14 +153,16 @@ class ClusterTest {
                 model.requests() == before + 30
                     && total("evalpipe_stage_in_flight{stage=\"agent\"") == 10);
 
-    Evalpipe.Outcome status =
-        patiently()
-            .until(
-                () -> evalpipe.run("status").expect(0),
-                shown -> shown.out().contains("later  running  20/"));
+    patiently()
+        .untilAsserted(
+            () -> {
+              Evalpipe.Outcome status = evalpipe.run("status").expect(0);
+              assertThat(status.out()).contains("later  running  20/");
+              assertThat(status.err())
+                  .contains("2 agent, 2 exporter, 2 loader, 1 sandbox, 1 scorer");
+            });
     patiently().until(() -> total("evalpipe_window_items{with=\"agents\"") == 10);
     assertThat(evalpipe.run("fetch", "later").expect(2).err()).contains("has not ended");
-    assertThat(status.err()).contains("2 agent, 2 exporter, 2 loader, 1 sandbox, 1 scorer");
 
     try (Stream<Path> blobs = Files.walk(directory.resolve("state/blobs"))) {
       blobs.forEach(blob -> assertThat(blob.toFile().setLastModified(0)).isTrue());
