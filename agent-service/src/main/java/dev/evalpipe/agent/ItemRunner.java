@@ -97,13 +97,13 @@ final class ItemRunner {
   }
 
   private static void runSteps(AttemptContext attempt, Lineup lineup) throws InterruptedException {
-    boolean afterAgents = false;
+    Steps steps = new Steps(attempt);
     for (Step step : attempt.scenario().steps()) {
       if (step instanceof Step.RunAgents) {
         new Swarm(attempt, lineup).run();
-        afterAgents = true;
+        steps.agentsRan();
       } else {
-        new Steps(attempt, afterAgents).run(step);
+        steps.run(step);
       }
       if (attempt.stopReason() == StopReason.SANDBOX_BROKEN) {
         // A later step could only fail, and would turn the agent's own doing into an error.

@@ -3,6 +3,7 @@ package dev.evalpipe.sandbox;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.evalpipe.clients.sandbox.SandboxFailure;
 import dev.evalpipe.sandbox.box.Backend;
@@ -43,6 +44,9 @@ class DockerBackendTest extends EngineContract {
   @Test
   void aKillForMemoryThatTheSandboxWasOwedLosesTheSandbox() throws Exception {
     LiveSandbox sandbox = bench.start(profile());
+    assumeTrue(
+        Bench.run(sandbox, "cd /sys/fs/cgroup; [ -e memory.peak ] || [ -d memory ]").succeeded(),
+        "this kernel keeps no peak of a container's memory");
     String shrink =
         "docker -H $0 update --memory 64m --memory-swap 64m"
             + " $(docker -H $0 ps -q -f label=dev.evalpipe.worker=$1)";

@@ -11,6 +11,8 @@ import dev.evalpipe.clients.sandbox.CommandResult;
 import dev.evalpipe.clients.sandbox.SandboxFailure;
 import dev.evalpipe.sandbox.box.AgentImage;
 import dev.evalpipe.sandbox.box.Blueprint;
+import dev.evalpipe.sandbox.box.Box;
+import dev.evalpipe.sandbox.box.Feed;
 import dev.evalpipe.sandbox.box.LiveSandbox;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.plan.SandboxProfile;
@@ -18,6 +20,8 @@ import dev.evalpipe.testkit.Engines;
 import dev.evalpipe.testkit.ProfileBuilder;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 
 /** What the backends with images add to the contract. */
@@ -79,6 +83,40 @@ abstract class EngineContract extends BackendContract {
         .isInstanceOfSatisfying(
             SandboxFailure.class,
             e -> assertThat(e.reason()).isEqualTo(SandboxFailure.Reason.BROKEN));
+  }
+
+  @Test
+  void aRelayThatWasKilledIsToldFromOneThatLostItsInput() throws Exception {
+    LiveSandbox sandbox = bench.start(profile());
+    for (boolean killed : List.of(true, false)) {
+      Feed frames = new Feed();
+      CompletableFuture<Void> listening = new CompletableFuture<>();
+      CompletableFuture<Void> ended = new CompletableFuture<>();
+      Box.Listener listener =
+          new Box.Listener() {
+            @Override
+            public void stdout(byte[] data) {
+              listening.complete(null);
+            }
+
+            @Override
+            public void stderr(byte[] data) {}
+
+            @Override
+            public void ended() {
+              ended.complete(null);
+            }
+          };
+      try (Box.Started relay = sandbox.relay(frames, listener)) {
+        listening.get(1, TimeUnit.MINUTES);
+        if (killed) {
+          output(sandbox, "kill -9 $(grep -l evalpipe-relay /proc/[0-9]*/comm | cut -d/ -f3)");
+          ended.get(1, TimeUnit.MINUTES);
+        }
+        frames.end();
+        assertThat(relay.died()).isEqualTo(killed);
+      }
+    }
   }
 
   @Test

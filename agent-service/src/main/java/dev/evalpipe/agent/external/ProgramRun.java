@@ -80,19 +80,18 @@ final class ProgramRun {
       throw gateway.halted().join();
     }
     Tunnel.End cut = tunnel.ended().getNow(null);
-    if (cut == Tunnel.End.LOST || (cut != null && run.lastReply() == null)) {
+    boolean killed = cut == Tunnel.End.KILLED && !Objects.equals(run.exitCode(), 0);
+    if (cut == Tunnel.End.LOST || (killed && agent.attempt().budget().turns() == 0)) {
       throw new SandboxFailure(SandboxFailure.Reason.LOST, "the tunnel to the model broke");
     }
-    if (run.exitCode() == null && cut == null) {
+    if (run.exitCode() == null && !killed) {
       throw failure(
           "had not ended after "
               + TimeUnit.NANOSECONDS.toHours(ended - began)
               + " hours; see limits.wall_clock");
     }
     agent.attempt().budget().extendClock(Duration.ofNanos(System.nanoTime() - ended));
-    return cut == null || Objects.equals(run.exitCode(), 0)
-        ? outcome(run)
-        : new Outcome(StopReason.PROGRAM_KILLED, null);
+    return killed ? new Outcome(StopReason.PROGRAM_KILLED, null) : outcome(run);
   }
 
   private Outcome outcome(Program.Finished run) {

@@ -14,14 +14,17 @@ import dev.evalpipe.schemas.attempt.Attempt;
 import dev.evalpipe.schemas.attempt.Entry;
 import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Sandboxing;
+import dev.evalpipe.schemas.plan.AgentSpec;
 import dev.evalpipe.schemas.plan.CaseFile;
 import dev.evalpipe.schemas.plan.Step;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -34,11 +37,12 @@ public final class Steps {
 
   private final AttemptContext attempt;
   private final BlobStore blobs;
-  private final boolean afterAgents;
 
-  public Steps(AttemptContext attempt, boolean afterAgents) {
+  /** The sandboxes in which nothing has run since the agents did. */
+  private final Set<String> asAgentsLeft = new HashSet<>();
+
+  public Steps(AttemptContext attempt) {
     this.attempt = attempt;
-    this.afterAgents = afterAgents;
     this.blobs = attempt.node().blobs();
   }
 
@@ -58,6 +62,13 @@ public final class Steps {
     }
   }
 
+  public void agentsRan() {
+    attempt.scenario().agents().stream()
+        .map(AgentSpec::sandbox)
+        .filter(Objects::nonNull)
+        .forEach(asAgentsLeft::add);
+  }
+
   private void record(Step step, String type, String sandbox, Function<Sandbox, Outputs> work) {
     long began = System.nanoTime();
     Outputs outputs;
@@ -70,7 +81,10 @@ public final class Steps {
         throw new SandboxFailure(e.reason(), "step '" + step.id() + "': " + e.getMessage(), e);
       }
       outputs = Outputs.failed(String.valueOf(e.getMessage()));
-      brokenByAgents = e.reason() == SandboxFailure.Reason.BROKEN && afterAgents;
+      brokenByAgents = e.reason() == SandboxFailure.Reason.BROKEN && asAgentsLeft.contains(sandbox);
+    }
+    if (step instanceof Step.RunCode) {
+      asAgentsLeft.remove(sandbox);
     }
     long millis = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - began);
     boolean failed = outputs.failure() != null;

@@ -42,7 +42,7 @@ public final class Tunnel implements AutoCloseable {
 
   /** Why a tunnel carries no more. */
   public enum End {
-    /** The relay's process is gone. */
+    /** The relay's process died, or something else wrote to its stream. */
     KILLED,
     /** The way to the sandbox is gone, or the tunnel was closed. */
     LOST
@@ -87,7 +87,8 @@ public final class Tunnel implements AutoCloseable {
         int number = frames.readInt();
         int length = frames.readInt();
         if (length < 0 || length > LARGEST_FRAME) {
-          throw new IOException("a frame of " + length + " bytes");
+          ended.complete(End.KILLED);
+          return;
         }
         byte[] data = frames.readNBytes(length);
         // The relay numbers connections upwards, and announces each with an empty frame.
@@ -98,7 +99,7 @@ public final class Tunnel implements AutoCloseable {
           deliver(number, data);
         }
       }
-    } catch (IOException | SandboxFailure e) {
+    } catch (IOException e) {
       LOG.debug("The tunnel to {} ended", target, e);
       // An answer that breaks off fails in another way than one that is over.
       ended.complete(e instanceof EOFException ? End.KILLED : End.LOST);
@@ -119,7 +120,15 @@ public final class Tunnel implements AutoCloseable {
       Thread.startVirtualThread(() -> carryIn(number, socket));
     } catch (IOException e) {
       disconnect(number);
+      hangUp(number);
+    }
+  }
+
+  private void hangUp(int number) {
+    try {
       send(number, new byte[0], 0);
+    } catch (SandboxFailure e) {
+      LOG.debug("The tunnel to {} takes no more", target, e);
     }
   }
 

@@ -7,6 +7,7 @@ import dev.evalpipe.clients.sandbox.Sandbox;
 import dev.evalpipe.clients.sandbox.SandboxFailure;
 import dev.evalpipe.runtime.blob.BlobStore;
 import dev.evalpipe.schemas.attempt.Attempt;
+import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import java.util.Map;
@@ -15,6 +16,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Stream;
+import org.apache.commons.io.input.ProxyInputStream;
 
 /** Files on their way from a sandbox to the blob store. Each is streamed, and named relatively. */
 public final class Haul {
@@ -98,12 +100,22 @@ public final class Haul {
 
   private void store(String path, long size, int mode, InputStream content) {
     if (!files.containsKey(path)) {
-      bytes += size;
-      if (bytes > mostBytes) {
+      if (bytes + size > mostBytes) {
         throw refused("the files come to more than " + (mostBytes >> 30) + " GiB at " + path);
       }
-      files.put(path, new Stored(blobs.put(content::transferTo), size, mode & 0777));
+      files.put(path, new Stored(blobs.put(fromSandbox(content)::transferTo), size, mode & 0777));
+      bytes += size;
     }
+  }
+
+  /** A transfer that breaks is not to be taken for a fault of the blob store. */
+  private static InputStream fromSandbox(InputStream content) {
+    return new ProxyInputStream(content) {
+      @Override
+      protected void handleIOException(IOException e) {
+        throw new SandboxFailure(SandboxFailure.Reason.LOST, "a file's transfer broke: " + e, e);
+      }
+    };
   }
 
   /** What was taken, under a prefix. A link to a file that was taken is a copy of that file. */

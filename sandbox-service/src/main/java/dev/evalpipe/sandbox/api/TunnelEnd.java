@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.evalpipe.clients.sandbox.Protocol;
 import dev.evalpipe.clients.sandbox.SandboxFailure;
 import dev.evalpipe.clients.sandbox.SandboxFailure.Reason;
-import dev.evalpipe.runtime.Service;
 import dev.evalpipe.sandbox.box.Box;
 import dev.evalpipe.sandbox.box.Feed;
 import dev.evalpipe.sandbox.box.LiveSandbox;
@@ -25,7 +24,10 @@ final class TunnelEnd implements Box.Listener {
     this.caller = caller;
   }
 
-  /** Answers with all that the relay writes, until it ends or the caller hangs up. */
+  /**
+   * Answers with all that the relay writes, until the caller hangs up. The answer comes to a proper
+   * end only if the relay died.
+   */
   static void serve(LiveSandbox sandbox, Map<String, Feed> tunnels, Exchange exchange)
       throws IOException, InterruptedException {
     String id = exchange.header(Protocol.TUNNEL);
@@ -34,10 +36,13 @@ final class TunnelEnd implements Box.Listener {
     TunnelEnd end = new TunnelEnd(exchange.stream());
     Feed frames = new Feed();
     tunnels.put(id, frames);
-    try (Service _ = sandbox.relay(frames, end)) {
+    try (Box.Started relay = sandbox.relay(frames, end)) {
       end.over.await();
       if (!end.listening) {
         throw new SandboxFailure(Reason.REFUSED, "the tunnel's relay ended: " + end.complaint);
+      }
+      if (!relay.died()) {
+        throw new SandboxFailure(Reason.LOST, "the connection to the tunnel's relay broke");
       }
     } finally {
       tunnels.remove(id);

@@ -42,10 +42,16 @@ public interface Box {
     void ended();
   }
 
+  /** A process in the box. Closing hangs up on it. */
+  interface Started extends Service {
+    /** Once its streams have ended: whether it died, as opposed to the connection to it. */
+    boolean died();
+  }
+
   Facts facts();
 
-  /** Starts {@code /bin/sh -c script}, which is ASCII. Closing the result hangs up on it. */
-  Service start(String script, String user, InputStream stdin, Listener listener);
+  /** Starts {@code /bin/sh -c script}, which is ASCII. */
+  Started start(String script, String user, InputStream stdin, Listener listener);
 
   /** Unpacks a tar archive at the root directory. */
   void write(InputStream tar);

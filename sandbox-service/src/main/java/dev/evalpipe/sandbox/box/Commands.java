@@ -22,7 +22,6 @@ import org.jspecify.annotations.Nullable;
 /** Runs commands in a box, kills those that overstay, and tells when the box is past use. */
 final class Commands {
   private static final String KILL_TREE = Sh.resource(Commands.class, "kill-tree.sh");
-  private static final String SLEEPING = "read -r _ _ state _ </proc/%d/stat && [ $state = S ]";
   private static final Pattern VARIABLE = Pattern.compile("[A-Za-z_][A-Za-z0-9_]*");
   private static final int LARGEST_OUTPUT = 64 << 20;
   private static final int CANNOT_START = 126;
@@ -64,8 +63,7 @@ final class Commands {
             new ClippedOutput(limit));
     Ending ending = run(job, user(command.user()), marker);
     // A shell that is already open outlives its own file.
-    if ((job.exitCode() == CANNOT_START || job.exitCode() == NOT_FOUND)
-        && holds("! /bin/sh -c :")) {
+    if ((job.exitCode() == CANNOT_START || job.exitCode() == NOT_FOUND) && !holds("/bin/sh -c :")) {
       clear();
     }
     return new CommandResult(
@@ -162,7 +160,9 @@ final class Commands {
   /** A shell that went silent and yet lives was not killed by its job: the way to it broke. */
   private void requireKilled(Outcome outcome) throws InterruptedException {
     OptionalInt pid = outcome.shell().awaitPid(Duration.ZERO);
-    if (outcome.hungUp() && pid.isPresent() && holds(SLEEPING.formatted(pid.getAsInt()))) {
+    if (outcome.hungUp()
+        && pid.isPresent()
+        && holds("read -r _ _ state _ </proc/" + pid.getAsInt() + "/stat && [ $state = S ]")) {
       throw new SandboxFailure(Reason.LOST, "the connection to the sandbox broke under a command");
     }
   }

@@ -24,6 +24,7 @@ final class Download {
   private static final int LARGEST_HELD = 4 << 20;
 
   private static final int TRIES = 20;
+  private static final int LISTING_TRIES = 3;
 
   private static final String LIST =
       """
@@ -106,17 +107,7 @@ final class Download {
     if (open.isEmpty()) {
       return List.of();
     }
-    String listing;
-    try {
-      listing = commands.chore(Sh.with(LIST, List.copyOf(open.keySet())));
-    } catch (SandboxFailure e) {
-      if (e.reason() != Reason.BROKEN || endedInFile) {
-        throw e;
-      }
-      // A box that can run no shell still gives its files.
-      return List.of();
-    }
-    return Arrays.stream(listing.split("\0", -1))
+    return Arrays.stream(listing().split("\0", -1))
         .filter(path -> !path.isEmpty())
         .filter(
             path -> {
@@ -124,5 +115,22 @@ final class Download {
               return siblings != null && !siblings.contains(path);
             })
         .toList();
+  }
+
+  /** A box whose processes kill the listing, or that can run no shell, still gives its files. */
+  private String listing() throws InterruptedException {
+    for (int tries = 1; ; tries++) {
+      try {
+        return commands.chore(Sh.with(LIST, List.copyOf(open.keySet())));
+      } catch (SandboxFailure e) {
+        boolean last = e.reason() == Reason.BROKEN || tries == LISTING_TRIES;
+        if (e.reason() == Reason.LOST || (last && endedInFile)) {
+          throw e;
+        }
+        if (last) {
+          return "";
+        }
+      }
+    }
   }
 }

@@ -130,7 +130,7 @@ public final class LiveSandbox {
   }
 
   /** Starts the relay that a {@link Tunnel} talks to. */
-  public Service relay(InputStream frames, Box.Listener listener) {
+  public Box.Started relay(InputStream frames, Box.Listener listener) {
     return box.start(Relay.SCRIPT, Command.ROOT, frames, listener);
   }
 

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.api.async.ResultCallback;
 import com.github.dockerjava.api.command.CreateContainerCmd;
+import com.github.dockerjava.api.command.InspectExecResponse;
 import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.DockerException;
 import com.github.dockerjava.api.exception.NotFoundException;
@@ -21,7 +22,6 @@ import dev.evalpipe.clients.sandbox.Archives;
 import dev.evalpipe.clients.sandbox.Command;
 import dev.evalpipe.clients.sandbox.SandboxFailure;
 import dev.evalpipe.clients.sandbox.SandboxFailure.Reason;
-import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.sandbox.box.Blueprint;
 import dev.evalpipe.sandbox.box.Box;
@@ -32,6 +32,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -121,15 +123,16 @@ final class ContainerBox implements Box {
   }
 
   @Override
-  public Service start(String script, String user, InputStream stdin, Listener listener) {
+  public Started start(String script, String user, InputStream stdin, Listener listener) {
     ResultCallback.Adapter<Frame> frames = new Frames(listener);
+    AtomicReference<String> exec = new AtomicReference<>("");
     try {
       whileRunning(
           () ->
               engine.order(
                   "start a command",
                   client -> {
-                    String exec =
+                    exec.set(
                         client
                             .execCreateCmd(name)
                             .withCmd("/bin/sh", "-c", script)
@@ -138,8 +141,8 @@ final class ContainerBox implements Box {
                             .withAttachStdout(true)
                             .withAttachStderr(true)
                             .exec()
-                            .getId();
-                    client.execStartCmd(exec).withStdIn(new QuietInput(stdin)).exec(frames);
+                            .getId());
+                    client.execStartCmd(exec.get()).withStdIn(new QuietInput(stdin)).exec(frames);
                   }));
     } catch (SandboxFailure e) {
       if (e.reason() != Reason.REFUSED) {
@@ -147,7 +150,21 @@ final class ContainerBox implements Box {
       }
       frames.onError(e);
     }
-    return () -> IOUtils.closeQuietly(frames);
+    return new Started() {
+      // One that was only hung up on still runs, or has met the end of its input and left.
+      @Override
+      public boolean died() {
+        InspectExecResponse state =
+            engine.call("inspect a command", client -> client.inspectExecCmd(exec.get()).exec());
+        return !Boolean.TRUE.equals(state.isRunning())
+            && !Objects.equals(state.getExitCodeLong(), 0L);
+      }
+
+      @Override
+      public void close() {
+        IOUtils.closeQuietly(frames);
+      }
+    };
   }
 
   @Override

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.evalpipe.clients.sandbox.Archives;
 import dev.evalpipe.clients.sandbox.SandboxFailure;
 import dev.evalpipe.clients.sandbox.SandboxFailure.Reason;
-import dev.evalpipe.runtime.Service;
 import dev.evalpipe.sandbox.box.Blueprint;
 import dev.evalpipe.sandbox.box.Box;
 import dev.evalpipe.sandbox.box.Sh;
@@ -167,7 +166,7 @@ final class LocalBox implements Box {
   }
 
   @Override
-  public Service start(String script, String user, InputStream stdin, Listener listener) {
+  public Started start(String script, String user, InputStream stdin, Listener listener) {
     Map<String, String> env = new LinkedHashMap<>();
     env.putAll(Map.of("PATH", backend.view().path(), "HOME", "/root", "LANG", "C.UTF-8"));
     env.putAll(blueprint.profile().env());
@@ -183,8 +182,19 @@ final class LocalBox implements Box {
             "-c",
             Sh.NEWLINE + "IFS= read -r evalpipe_job; eval \"$evalpipe_job\"\n" + script);
     child.stream(input, listener);
-    // The end of its input is what hangs up on it.
-    return child::continueIfStopped;
+    return new Started() {
+      // A pipe does not break by itself.
+      @Override
+      public boolean died() {
+        return true;
+      }
+
+      // The end of its input is what hangs up on it.
+      @Override
+      public void close() {
+        child.continueIfStopped();
+      }
+    };
   }
 
   @Override

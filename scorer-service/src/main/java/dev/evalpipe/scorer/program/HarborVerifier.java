@@ -29,6 +29,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +41,7 @@ public final class HarborVerifier implements ItemScorer {
   private static final long DEFAULT_TIMEOUT_MILLIS = 600_000;
   private static final long MOST_KEPT = 1L << 30;
   private static final int LARGEST_LOG = 4 << 20;
-
+  private static final int TRANSFER_TRIES = 3;
   private static final int LONGEST_OUTPUT = 16 << 10;
 
   /**
@@ -148,15 +149,13 @@ public final class HarborVerifier implements ItemScorer {
       HarborTask task, CommandResult ran, String stdout, Sandbox sandbox, Submission submission) {
     Haul haul = new Haul(sandbox, blobs, "/logs", MOST_KEPT);
     Haul named = new Haul(sandbox, blobs, "/", MOST_KEPT);
-    String stderr = ran.stderr();
-    try {
-      haul.add("verifier");
-      haul.add("artifacts");
-      task.artifacts().forEach(path -> named.add(sandbox.resolve(path)));
-    } catch (SandboxFailure e) {
-      // A large file that shrinks breaks the transfer. The next command shows any worse loss.
-      stderr += "\nevalpipe: not every artifact was kept: " + e.getMessage();
-    }
+    String stderr =
+        ran.stderr()
+            + keep(haul, "verifier", sandbox)
+            + keep(haul, "artifacts", sandbox)
+            + task.artifacts().stream()
+                .map(path -> keep(named, sandbox.resolve(path), sandbox))
+                .collect(Collectors.joining());
     List<Attempt.Artifact> artifacts = new ArrayList<>(haul.artifacts("logs/"));
     artifacts.addAll(named.artifacts("files/"));
     byte[] log = (stdout + stderr).getBytes(UTF_8);
@@ -172,6 +171,22 @@ public final class HarborVerifier implements ItemScorer {
             Printed.end(stdout, LONGEST_OUTPUT),
             Printed.end(stderr, LONGEST_OUTPUT)),
         artifacts);
+  }
+
+  /** Returns a note of what could not be kept, if anything. */
+  private static String keep(Haul haul, String path, Sandbox sandbox) {
+    for (int tries = 1; ; tries++) {
+      try {
+        haul.add(path);
+        return "";
+      } catch (SandboxFailure e) {
+        // A large file that shrinks breaks its transfer. Only a sandbox that is gone fails this.
+        prepare(sandbox, Command.ROOT, ":");
+        if (e.reason() == SandboxFailure.Reason.REFUSED || tries == TRANSFER_TRIES) {
+          return "\nevalpipe: not every artifact was kept: " + e.getMessage();
+        }
+      }
+    }
   }
 
   private static String prepare(
