@@ -114,6 +114,16 @@ class ReplyFilesTest {
   }
 
   @Test
+  void anIdWithSeparateAccentsFindsItsTask() throws Exception {
+    String row = "{\"task_id\": \"cafe\u0301\", ";
+    Model replay = bench.file("replay", file(row + "\"response\": \"yes\"}"));
+    Model scripted = bench.file("scripted", file("scripts: [" + row + "replies: [{text: fine}]}]"));
+
+    assertThat(reply(replay, task("café", 0)).text()).isEqualTo("yes");
+    assertThat(reply(scripted, task("café", 0)).text()).isEqualTo("fine");
+  }
+
+  @Test
   void aScriptAnswersByAgentVariantAndCall() throws Exception {
     Model model =
         bench.file(

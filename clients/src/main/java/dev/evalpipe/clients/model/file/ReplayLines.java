@@ -87,7 +87,7 @@ final class ReplayLines {
 
   private void row(long line, JsonNode object, Sink sink) throws IOException {
     int before = problems.size();
-    String taskId = text(line, object, "task_id").strip();
+    String taskId = TaskIds.normal(text(line, object, "task_id"));
     String response = text(line, object, "response");
     JsonNode sample = object.path("sample_index");
     int sampleIndex = ReplayIndex.EVERY_SAMPLE;

@@ -44,9 +44,10 @@ public final class ReplayModel implements Model {
   public Reply complete(Request request) {
     Caller caller = request.caller();
     try {
-      Optional<ReplayIndex.Row> row = index.find(caller.taskId(), caller.sampleIndex());
+      String taskId = TaskIds.normal(caller.taskId());
+      Optional<ReplayIndex.Row> row = index.find(taskId, caller.sampleIndex());
       if (row.isEmpty()) {
-        row = index.find(caller.taskId(), ReplayIndex.EVERY_SAMPLE);
+        row = index.find(taskId, ReplayIndex.EVERY_SAMPLE);
       }
       String response = row.orElseThrow(() -> noReply(caller)).response();
       return new Reply(ThinkTags.split(response), StopReason.COMPLETED, Usage.NONE);

@@ -61,7 +61,7 @@ public final class ScriptedReplies implements Model {
 
     boolean fits(Caller caller) {
       return (agent == null || agent.equals(caller.agent()))
-          && (taskId == null || taskId.equals(caller.taskId()))
+          && (taskId == null || TaskIds.normal(taskId).equals(TaskIds.normal(caller.taskId())))
           && (sampleIndex == null || sampleIndex == caller.sampleIndex())
           && (variant == null || caller.variant().entrySet().containsAll(variant.entrySet()));
     }
