@@ -155,7 +155,7 @@ public final class Broker implements Service {
     try (ServerSocket server = new ServerSocket();
         Socket client = new Socket(Proxy.NO_PROXY)) {
       server.setReuseAddress(false);
-      server.bind(new InetSocketAddress(LOOPBACK, port));
+      server.bind(new InetSocketAddress(InetAddress.ofLiteral(LOOPBACK), port));
       server.setReuseAddress(true);
       client.connect(server.getLocalSocketAddress());
       server.accept().close();
