@@ -58,6 +58,7 @@ public final class Broker implements Service {
       group.consumer.min.heartbeat.interval.ms=100
       group.consumer.heartbeat.interval.ms=500
       group.consumer.min.session.timeout.ms=5000
+      group.consumer.session.timeout.ms=10000
       log.cleaner.dedupe.buffer.size=2097152
       log.segment.bytes=67108864
       log.index.size.max.bytes=1048576
@@ -83,12 +84,8 @@ public final class Broker implements Service {
     }
   }
 
-  /**
-   * Returns once the broker serves. It keeps what an earlier broker left in {@code data}.
-   *
-   * @param embedded whether its only workers are in this process, and die with it
-   */
-  public Broker(Address address, String secret, Path data, boolean embedded) throws Exception {
+  /** Returns once the broker serves. It keeps what an earlier broker left in {@code data}. */
+  public Broker(Address address, String secret, Path data) throws Exception {
     loadClasses();
     String controller = LOOPBACK + ":" + freePort();
     Properties config = new Properties();
@@ -107,8 +104,6 @@ public final class Broker implements Service {
     int cores = Runtime.getRuntime().availableProcessors();
     config.put("num.network.threads", Integer.toString(Math.clamp(cores / 4, 1, 4)));
     config.put("num.io.threads", Integer.toString(Math.clamp(cores / 2, 2, 8)));
-    // A laptop that sleeps must not find its own workers expelled when it wakes.
-    config.put("group.consumer.session.timeout.ms", embedded ? "60000" : "10000");
     if (!Files.exists(data.resolve("meta.properties"))) {
       new Formatter()
           .setPrintStream(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8))

@@ -221,10 +221,7 @@ public final class ServeCommand implements Callable<Integer> {
       Shutdown.deferFor(CLOSING_TIME);
       try (Broker _ =
           new Broker(
-              address,
-              secret,
-              Objects.requireNonNullElse(data, home.data()).toAbsolutePath(),
-              false)) {
+              address, secret, Objects.requireNonNullElse(data, home.data()).toAbsolutePath())) {
         System.err.println(
             "The broker is serving at "
                 + address.bootstrap()

@@ -78,7 +78,7 @@ final class EmbeddedPipeline implements Pipeline {
   public Node start() throws Exception {
     Broker.Address address = Broker.Address.loopback(Broker.freePort());
     String secret = Tokens.secret();
-    Broker _ = new Broker(address, secret, home.data(), true);
+    Broker _ = new Broker(address, secret, home.data());
     home.publish(new BrokerHome.Access(address.bootstrap(), address.port(), secret));
     Node node = new Node(sized(home.reach(settings)), blobs, new CompositeMeterRegistry(), true);
     services.add(SandboxService.start(node));

@@ -53,7 +53,7 @@ class DeadLettersTest {
             .with("kafka", "bootstrap", address.bootstrap())
             .with("kafka", "secret", secret)
             .with("kafka", "partitions", 1);
-    try (Broker _ = new Broker(address, secret, directory.resolve("kafka"), true);
+    try (Broker _ = new Broker(address, secret, directory.resolve("kafka"));
         Node node =
             new Node(
                 settings,

@@ -67,7 +67,7 @@ class StageLoopTest {
   @BeforeAll
   static void startBroker() throws Exception {
     address = Broker.Address.loopback(Broker.freePort());
-    broker = new Broker(address, SECRET, directory.resolve("kafka"), false);
+    broker = new Broker(address, SECRET, directory.resolve("kafka"));
   }
 
   @AfterAll

@@ -64,7 +64,7 @@ class ClusterRecordTest {
   @BeforeAll
   static void start() throws Exception {
     Broker.Address address = Broker.Address.loopback(Broker.freePort());
-    broker = new Broker(address, SECRET, directory.resolve("kafka"), false);
+    broker = new Broker(address, SECRET, directory.resolve("kafka"));
     Settings settings =
         Settings.of(Map.of())
             .with("kafka", "bootstrap", address.bootstrap())

@@ -71,7 +71,7 @@ class SandboxServiceTest {
   @BeforeAll
   static void start() throws Exception {
     address = Broker.Address.loopback(Broker.freePort());
-    broker = new Broker(address, SECRET, directory.resolve("kafka"), true);
+    broker = new Broker(address, SECRET, directory.resolve("kafka"));
     rig = rig(Map.of());
     Engines.requireBubblewrap();
   }

@@ -11,7 +11,6 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.ListConsumerGroupOffsetsResult;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.ProducerRecord;
@@ -39,10 +38,6 @@ public final class Bus implements Service {
   public Bus(KafkaSettings settings, boolean embedded) {
     this.settings = settings;
     try (Admin admin = admin()) {
-      if (embedded) {
-        // A new broker starts its group coordinator when first asked, and members spin until then.
-        ListConsumerGroupOffsetsResult _ = admin.listConsumerGroupOffsets(name("agent"));
-      }
       new Topics(settings).create(admin);
     } catch (KafkaException e) {
       throw unusable(e);
@@ -106,6 +101,14 @@ public final class Bus implements Service {
     // An idle member's two threads wake at every backoff.
     return consumer(
         Map.of("group.id", name(group), "group.protocol", "consumer", "retry.backoff.ms", 100));
+  }
+
+  /**
+   * A consumer that commits for a group without joining it, and to which the caller assigns
+   * partitions. Unlike a member, it needs no second thread.
+   */
+  public KafkaConsumer<String, byte[]> soleReader(String group) {
+    return consumer(Map.of("group.id", name(group), "group.protocol", "classic"));
   }
 
   public Admin admin() {

@@ -65,7 +65,8 @@ public final class StageLoop implements Service {
     this.runner = new RecordRunner<>(node, stage);
     this.handovers = new Handovers(node.peers(), stage.name());
     this.scheduler = new Scheduler(stage, handovers, tenure, this::start);
-    this.consumer = node.bus().member(stage.name());
+    this.consumer =
+        node.embedded() ? node.bus().soleReader(stage.name()) : node.bus().member(stage.name());
     this.gauges =
         List.of(
             gauge("evalpipe.stage.in.flight", () -> scheduler.load().running()),
@@ -93,10 +94,10 @@ public final class StageLoop implements Service {
   }
 
   private void loop() {
-    consumer.subscribe(List.of(node.bus().name(stage.input())), new Rebalances());
+    takeInput();
     long nextCommit = System.nanoTime();
     long nextStatus = nextCommit;
-    long joined = nextCommit + JOINING.toNanos();
+    long joined = nextCommit + (node.embedded() ? 0 : JOINING.toNanos());
     // An item has left the loader's window once it is attempted, so a delay then idles no agent.
     boolean pastWindow = List.of(Topic.ATTEMPTS, Topic.RESULTS).contains(stage.input());
     Gathering gathering = new Gathering(200, Duration.ofMillis(50));
@@ -129,12 +130,25 @@ public final class StageLoop implements Service {
       }
     }
     commitNow(scheduler.revoke(consumer.assignment(), draining()));
-    // On an embedded broker no other member waits to hear that this one has left.
+    // On an embedded broker nobody waits to hear that this worker has left.
     consumer.close(CloseOptions.timeout(Duration.ofSeconds(node.embedded() ? 0 : 2)));
     while (draining()) {
       LockSupport.parkNanos(POLL.toNanos());
     }
     handovers.close();
+  }
+
+  /** An embedded broker is new, and has one partition of the topic and no other reader for it. */
+  private void takeInput() {
+    String topic = node.bus().name(stage.input());
+    if (node.embedded()) {
+      TopicPartition only = new TopicPartition(topic, 0);
+      consumer.assign(List.of(only));
+      consumer.seek(only, 0);
+      scheduler.assign(only, null);
+    } else {
+      consumer.subscribe(List.of(topic), new Rebalances());
+    }
   }
 
   /**
