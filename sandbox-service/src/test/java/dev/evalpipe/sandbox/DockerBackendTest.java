@@ -16,6 +16,9 @@ import dev.evalpipe.testkit.Engines;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Proxy;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -47,12 +50,7 @@ class DockerBackendTest extends EngineContract {
     assumeTrue(
         Bench.run(sandbox, "cd /sys/fs/cgroup; [ -e memory.peak ] || [ -d memory ]").succeeded(),
         "this kernel keeps no peak of a container's memory");
-    String shrink =
-        "docker -H $0 update --memory 64m --memory-swap 64m"
-            + " $(docker -H $0 ps -q -f label=dev.evalpipe.worker=$1)";
-    Process update =
-        new ProcessBuilder("sh", "-c", shrink, Engines.requireDocker(), bench.workerId).start();
-    assertThat(update.waitFor()).isZero();
+    fromOutside("update --memory 64m --memory-swap 64m");
 
     assertLost(
         () -> Bench.run(sandbox, "python3 -c 'b\"x\" * (200 << 20)'; true"), "out of memory");
@@ -66,6 +64,61 @@ class DockerBackendTest extends EngineContract {
     LiveSandbox sandbox = bench.start(token -> breakingAt("snap", mould.start(token)), blueprint);
 
     assertLost(() -> Bench.run(sandbox, "echo snap; sleep 30"), "connection to the sandbox broke");
+  }
+
+  @Test
+  void anEngineThatStartsNoShellInAnyContainerLosesTheSandbox() throws Exception {
+    Blueprint blueprint = Blueprint.of(profile().build());
+    Backend.Mould mould = bench.mould(blueprint);
+    AtomicBoolean ailing = new AtomicBoolean();
+    List<Box> boxes = new CopyOnWriteArrayList<>();
+    LiveSandbox sandbox =
+        bench.start(
+            token -> {
+              boxes.add(mould.start(token));
+              return startingNothingWhile(ailing, boxes.getLast());
+            },
+            blueprint);
+    ailing.set(true);
+
+    assertLost(
+        () -> {
+          Bench.run(sandbox, "kill -9 -1");
+          Bench.run(sandbox, "true");
+        },
+        "or in a new one");
+    assertThat(boxes).extracting(Box::running).containsExactly(true, false);
+  }
+
+  @Test
+  void aContainerThatIsPausedFromOutsideDoesNotCountAsRunning() throws Exception {
+    Box box = bench.mould(Blueprint.of(profile().build())).start(LiveSandbox.newToken());
+    try {
+      fromOutside("pause");
+      assertThat(box.running()).isFalse();
+    } finally {
+      box.destroy();
+    }
+  }
+
+  /** Runs a Docker command on this test's containers. */
+  private void fromOutside(String command) throws Exception {
+    String script = "docker -H $0 $2 $(docker -H $0 ps -q -f label=dev.evalpipe.worker=$1)";
+    Process docker =
+        new ProcessBuilder("sh", "-c", script, Engines.requireDocker(), bench.workerId, command)
+            .start();
+    assertThat(docker.waitFor()).isZero();
+  }
+
+  private static Box startingNothingWhile(AtomicBoolean ailing, Box box) {
+    return intercepted(
+        Box.class,
+        (_, method, arguments) -> {
+          if (method.getName().equals("start") && ailing.get()) {
+            arguments[0] = "exit 1";
+          }
+          return method.invoke(box, arguments);
+        });
   }
 
   /** The same box, but a process's streams end where it prints the word. */

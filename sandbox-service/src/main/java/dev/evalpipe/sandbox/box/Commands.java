@@ -31,14 +31,17 @@ final class Commands {
   private static final Duration CHORE_TIME = Duration.ofMinutes(5);
 
   private final Box box;
+  private final Backend.Mould mould;
   private final Duration patience;
   private final List<Shell> shells = new CopyOnWriteArrayList<>();
+  private volatile boolean wrecked;
 
   private record Outcome(Ending ending, Shell shell, boolean hungUp) {}
 
   /** {@code patience} is how long the box may take to start on a job. */
-  Commands(Box box, Duration patience) {
+  Commands(Box box, Backend.Mould mould, Duration patience) {
     this.box = box;
+    this.mould = mould;
     this.patience = patience;
   }
 
@@ -117,11 +120,32 @@ final class Commands {
         throw new SandboxFailure(Reason.LOST, "the sandbox was stopped or removed from outside");
       }
       if (tries == RECOVERY_TRIES) {
+        wrecked = true;
         throw new SandboxFailure(
             Reason.BROKEN, "the sandbox cannot run a shell: " + outcome.shell().stray());
       }
       Thread.sleep(100L * tries);
+      // The last try counts against the box only where the machine has just shown that it works.
+      if (tries == RECOVERY_TRIES - 1 && !wrecked && !freshBoxResponds()) {
+        throw new SandboxFailure(
+            Reason.LOST,
+            "no shell starts in this sandbox or in a new one: " + outcome.shell().stray());
+      }
       outcome = probe();
+    }
+  }
+
+  private boolean freshBoxResponds() throws InterruptedException {
+    try {
+      Commands fresh = new Commands(mould.start(LiveSandbox.newToken()), mould, patience);
+      try {
+        return fresh.responsive();
+      } finally {
+        fresh.close();
+        fresh.box.destroy();
+      }
+    } catch (SandboxFailure e) {
+      return false;
     }
   }
 

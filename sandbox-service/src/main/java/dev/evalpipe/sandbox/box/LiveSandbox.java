@@ -40,12 +40,12 @@ public final class LiveSandbox {
   private volatile @Nullable Baseline baseline;
 
   private LiveSandbox(
-      Blueprint blueprint, String token, Box box, BlobStore blobs, Duration patience) {
+      Backend.Mould mould, Blueprint blueprint, String token, BlobStore blobs, Duration patience) {
     this.blueprint = blueprint;
     this.token = token;
-    this.box = box;
+    this.box = mould.start(token);
     this.blobs = blobs;
-    this.commands = new Commands(box, patience);
+    this.commands = new Commands(box, mould, patience);
     this.uploads = new Uploads(box, blueprint.readOnly());
     this.furnishing = new Furnishing(box, commands, blueprint);
     Duration life = Duration.ofSeconds(blueprint.profile().autoClearSeconds());
@@ -61,7 +61,7 @@ public final class LiveSandbox {
   public static LiveSandbox start(
       Backend.Mould mould, Blueprint blueprint, String token, BlobStore blobs, Duration patience)
       throws InterruptedException {
-    LiveSandbox sandbox = new LiveSandbox(blueprint, token, mould.start(token), blobs, patience);
+    LiveSandbox sandbox = new LiveSandbox(mould, blueprint, token, blobs, patience);
     try {
       sandbox.furnishing.prepare(token);
       sandbox.furnishing.copyFiles(sandbox.uploads, blobs);

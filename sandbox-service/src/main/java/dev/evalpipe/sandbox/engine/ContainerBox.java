@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import com.github.dockerjava.api.DockerClient;
 import com.github.dockerjava.api.async.ResultCallback;
 import com.github.dockerjava.api.command.CreateContainerCmd;
+import com.github.dockerjava.api.command.InspectContainerResponse.ContainerState;
 import com.github.dockerjava.api.command.InspectExecResponse;
 import com.github.dockerjava.api.exception.ConflictException;
 import com.github.dockerjava.api.exception.DockerException;
@@ -221,8 +222,9 @@ final class ContainerBox implements Box {
         "inspect a container",
         client -> {
           try {
-            return Boolean.TRUE.equals(
-                client.inspectContainerCmd(name).exec().getState().getRunning());
+            ContainerState state = client.inspectContainerCmd(name).exec().getState();
+            return Boolean.TRUE.equals(state.getRunning())
+                && !Boolean.TRUE.equals(state.getPaused());
           } catch (NotFoundException e) {
             return false;
           }
