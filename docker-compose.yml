@@ -47,10 +47,11 @@ x-model-caller: &model-caller
   env_file: [{ path: deploy/keys.env, required: false }]
   environment:
     <<: *environment
-    OPENAI_BASE_URL:
-    OPENAI_API_KEY:
-    ANTHROPIC_BASE_URL:
-    ANTHROPIC_API_KEY:
+    # The start script renames these. Under their own names they would hide those of keys.env, even if unset.
+    EXPORTED_OPENAI_BASE_URL: ${OPENAI_BASE_URL:-}
+    EXPORTED_OPENAI_API_KEY: ${OPENAI_API_KEY:-}
+    EXPORTED_ANTHROPIC_BASE_URL: ${ANTHROPIC_BASE_URL:-}
+    EXPORTED_ANTHROPIC_API_KEY: ${ANTHROPIC_API_KEY:-}
 
 services:
   secrets:
