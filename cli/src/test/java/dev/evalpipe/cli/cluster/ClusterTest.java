@@ -28,6 +28,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.config.ConfigResource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -321,6 +322,8 @@ class ClusterTest {
             security.protocol: SASL_PLAINTEXT
             sasl.mechanism: PLAIN
             sasl.jaas.config: ${env.LOGIN};
+            session.timeout.ms: 45000
+            request.timeout.ms: 30000
         """,
             Map.of(
                 "BROKER",
@@ -329,7 +332,9 @@ class ClusterTest {
                 KafkaSettings.login(cluster.kafka().secret())));
 
     try (Bus bus = new Bus(own.section("kafka", KafkaSettings.class), false);
+        KafkaConsumer<String, byte[]> member = bus.member("test");
         Admin admin = bus.admin()) {
+      patiently().until(() -> member.partitionsFor("team.attempts").size() == 3);
       ConfigResource results = new ConfigResource(ConfigResource.Type.TOPIC, "team.results");
       patiently()
           .ignoreExceptions()

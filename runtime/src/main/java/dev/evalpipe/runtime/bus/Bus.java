@@ -26,6 +26,10 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 public final class Bus implements Service {
   private static final int CONNECT_MILLIS = 10_000;
 
+  /** Hosts' sample configurations set these, and a member that is given one refuses to start. */
+  private static final List<String> BROKERS_CHOICE =
+      List.of("session.timeout.ms", "heartbeat.interval.ms", "partition.assignment.strategy");
+
   private final KafkaSettings settings;
   private final WireFormat wire;
   private final Outbox outbox;
@@ -93,14 +97,17 @@ public final class Bus implements Service {
 
   /** A consumer in no group, to which the caller assigns partitions. */
   public KafkaConsumer<String, byte[]> reader() {
-    return consumer(Map.of());
+    return consumer(consuming(Map.of()));
   }
 
   /** A consumer that shares a topic with the other members of its group. */
   public KafkaConsumer<String, byte[]> member(String group) {
     // An idle member's two threads wake at every backoff.
-    return consumer(
-        Map.of("group.id", name(group), "group.protocol", "consumer", "retry.backoff.ms", 100));
+    Map<String, Object> properties =
+        consuming(
+            Map.of("group.id", name(group), "group.protocol", "consumer", "retry.backoff.ms", 100));
+    BROKERS_CHOICE.forEach(properties::remove);
+    return consumer(properties);
   }
 
   /**
@@ -108,14 +115,20 @@ public final class Bus implements Service {
    * partitions. Unlike a member, it needs no second thread.
    */
   public KafkaConsumer<String, byte[]> soleReader(String group) {
-    return consumer(Map.of("group.id", name(group), "group.protocol", "classic"));
+    return consumer(consuming(Map.of("group.id", name(group), "group.protocol", "classic")));
   }
 
   public Admin admin() {
+    // Kafka refuses a call's timeout that is shorter than a request's.
     return Admin.create(
         settings.clientProperties(
-            Map.of(
-                "default.api.timeout.ms", CONNECT_MILLIS, "request.timeout.ms", CONNECT_MILLIS)));
+            settings.properties().containsKey("request.timeout.ms")
+                ? Map.of()
+                : Map.of(
+                    "default.api.timeout.ms",
+                    CONNECT_MILLIS,
+                    "request.timeout.ms",
+                    CONNECT_MILLIS)));
   }
 
   @Override
@@ -133,7 +146,15 @@ public final class Bus implements Service {
         "check --bootstrap, and kafka.properties in the settings");
   }
 
-  private KafkaConsumer<String, byte[]> consumer(Map<String, Object> own) {
+  private static KafkaConsumer<String, byte[]> consumer(Map<String, Object> properties) {
+    try {
+      return new KafkaConsumer<>(properties, new StringDeserializer(), new ByteArrayDeserializer());
+    } catch (KafkaException e) {
+      throw unusable(e);
+    }
+  }
+
+  private Map<String, Object> consuming(Map<String, Object> own) {
     Map<String, Object> defaults = new HashMap<>(own);
     defaults.putAll(
         Map.of(
@@ -149,7 +170,6 @@ public final class Bus implements Service {
             4 << 20,
             "fetch.max.wait.ms",
             250));
-    return new KafkaConsumer<>(
-        settings.clientProperties(defaults), new StringDeserializer(), new ByteArrayDeserializer());
+    return settings.clientProperties(defaults);
   }
 }

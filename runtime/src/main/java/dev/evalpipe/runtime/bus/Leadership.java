@@ -27,6 +27,7 @@ public final class Leadership implements Service {
 
   private final Supplier<Service> start;
   private final Tenure tenure;
+  private final KafkaConsumer<String, byte[]> consumer;
   private final Thread thread;
   private volatile boolean closed;
   private boolean elected;
@@ -40,6 +41,7 @@ public final class Leadership implements Service {
   public Leadership(Bus bus, String name, Tenure tenure, Supplier<Service> start) {
     this.tenure = tenure;
     this.start = start;
+    this.consumer = bus.member(name + "-leader");
     this.thread =
         Thread.ofPlatform().daemon().name(name + "-leadership").start(() -> campaign(bus, name));
   }
@@ -51,7 +53,6 @@ public final class Leadership implements Service {
   }
 
   private void campaign(Bus bus, String name) {
-    KafkaConsumer<String, byte[]> consumer = bus.member(name + "-leader");
     consumer.subscribe(List.of(bus.name(Topic.RUNS)), new Votes());
     Service running = null;
     int runningTerm = 0;
