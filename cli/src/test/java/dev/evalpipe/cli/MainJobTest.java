@@ -7,7 +7,9 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.cli.broker.Broker;
+import dev.evalpipe.cli.broker.BrokerHome;
 import dev.evalpipe.runtime.Tokens;
+import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ScriptedModel;
@@ -190,6 +192,10 @@ class MainJobTest {
           .atMost(Duration.ofMinutes(2))
           .until(
               () -> model.requests() == 20 && watch.out().split("\"item_finished\"").length == 11);
+      Settings state = Settings.of(Map.of("EVALPIPE_STATE_DIR", directory + "/state"));
+      String broker = BrokerHome.live(state).getFirst().access().orElseThrow().bootstrap();
+      assertThat(evalpipe.run("serve", "agent", "--bootstrap", broker).expect(2).err())
+          .contains("takes no other workers");
 
       // A process started in the background ignores SIGINT, and SIGTERM takes the same path.
       String advice = run.signal("TERM").finish().expect(1).err().lines().toList().getLast();

@@ -1,5 +1,7 @@
 package dev.evalpipe.cli.commands;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.evalpipe.agent.AgentService;
 import dev.evalpipe.cli.Shutdown;
 import dev.evalpipe.cli.broker.Broker;
@@ -174,6 +176,9 @@ public final class ServeCommand implements Callable<Integer> {
             "a service needs a broker",
             "add --bootstrap HOST:PORT; 'evalpipe serve broker' starts one");
       }
+      if (name != Name.CONSOLE) {
+        refuseEmbedded(settings);
+      }
       if (slots != null) {
         settings =
             settings.with("workers", name == Name.SCORER ? "scorer_slots" : "agent_slots", slots);
@@ -193,6 +198,16 @@ public final class ServeCommand implements Callable<Integer> {
         System.err.println("Waiting: " + e.problems().getFirst().message());
         Thread.sleep(Duration.ofSeconds(1));
       }
+    }
+  }
+
+  /** The run's own workers are in no group, so one that joined would repeat all that they do. */
+  private static void refuseEmbedded(Settings settings) {
+    String address = requireNonNull(settings.section("kafka", KafkaSettings.class).bootstrap());
+    if (BrokerHome.at(settings, address).filter(BrokerHome::isEmbedded).isPresent()) {
+      throw new BadInputException(
+          "the broker at " + address + " is inside an 'evalpipe run', which takes no other workers",
+          "start one with 'evalpipe serve broker', and give its address to the services and to 'run'");
     }
   }
 

@@ -30,7 +30,9 @@ final class Scheduler {
   /** How long after taking over a partition the starts of its older records are committed first. */
   private static final long WARY_MILLIS = 3000;
 
-  private static final long READ_AHEAD_BYTES = 32 << 20;
+  /** The five stages of an embedded run share one heap, and a slow disk can fill them all. */
+  private static final long READ_AHEAD_BYTES =
+      Math.min(32 << 20, Runtime.getRuntime().maxMemory() / 16);
 
   /** How busy a stage is on one worker. */
   record Load(int running, int waiting, long finished) {}

@@ -129,8 +129,12 @@ public final class StageLoop implements Service {
         LockSupport.parkNanos(COMMIT_EVERY.toNanos());
       }
     }
-    commitNow(scheduler.revoke(consumer.assignment(), draining()));
-    // On an embedded broker nobody waits to hear that this worker has left.
+    Map<TopicPartition, OffsetAndMetadata> last =
+        scheduler.revoke(consumer.assignment(), draining());
+    // On an embedded broker no worker comes after this one.
+    if (!node.embedded()) {
+      commitNow(last);
+    }
     consumer.close(CloseOptions.timeout(Duration.ofSeconds(node.embedded() ? 0 : 2)));
     while (draining()) {
       LockSupport.parkNanos(POLL.toNanos());
