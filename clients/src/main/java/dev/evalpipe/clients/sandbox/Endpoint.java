@@ -15,20 +15,27 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
-/** A sandbox worker's API, with the headers that say who calls and about what. */
-record Endpoint(String address, Map<String, String> headers) {
+/**
+ * A sandbox worker's API, with the headers that say who calls and about what.
+ *
+ * @param unanswered the calls that wait, of this endpoint and all that derive from it
+ */
+record Endpoint(String address, Map<String, String> headers, Set<HttpURLConnection> unanswered) {
   /** Longer than any deadline that the worker sets itself, so only a frozen worker meets it. */
   static final Duration PATIENCE = Duration.ofMinutes(12);
 
   static Endpoint of(String address, String token) {
-    return new Endpoint(address, Map.of("Authorization", "Bearer " + token));
+    return new Endpoint(
+        address, Map.of("Authorization", "Bearer " + token), ConcurrentHashMap.newKeySet());
   }
 
   Endpoint with(String header, String value) {
     Map<String, String> more = new HashMap<>(headers);
     more.put(header, value);
-    return new Endpoint(address, more);
+    return new Endpoint(address, more, unanswered);
   }
 
   void call(Operation operation) {
@@ -67,12 +74,26 @@ record Endpoint(String address, Map<String, String> headers) {
       connection.disconnect();
       throw e;
     }
-    if (connection.getResponseCode() == HttpURLConnection.HTTP_OK) {
+    if (awaitStatus(connection) == HttpURLConnection.HTTP_OK) {
       return connection.getInputStream();
     }
     try (InputStream in = connection.getErrorStream()) {
       Protocol.Refusal refusal = Json.MAPPER.readValue(in, Protocol.Refusal.class);
       throw new SandboxFailure(refusal.reason(), refusal.message());
+    }
+  }
+
+  /** Fails the calls that wait for an answer. */
+  void hangUp() {
+    unanswered.forEach(HttpURLConnection::disconnect);
+  }
+
+  private int awaitStatus(HttpURLConnection connection) throws IOException {
+    unanswered.add(connection);
+    try {
+      return connection.getResponseCode();
+    } finally {
+      unanswered.remove(connection);
     }
   }
 

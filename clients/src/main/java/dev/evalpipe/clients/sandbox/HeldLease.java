@@ -7,6 +7,7 @@ import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Threads;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.avro.Lease;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,6 +20,8 @@ import org.slf4j.LoggerFactory;
 public final class HeldLease implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(HeldLease.class);
   private static final Duration BRIEFLY = Duration.ofSeconds(15);
+  private static final long LONGEST_RENEWAL_MILLIS = 10_000;
+  private static final int MOST_UNANSWERED = 4;
 
   private final Lease lease;
   private final Endpoint endpoint;
@@ -26,6 +29,7 @@ public final class HeldLease implements AutoCloseable {
   private final List<Sandbox> sandboxes = new ArrayList<>();
   private final Service renewal;
   private final AtomicBoolean held = new AtomicBoolean(true);
+  private int unanswered;
 
   HeldLease(Lease lease, String attemptId, Operation taking) {
     this.lease = lease;
@@ -44,7 +48,8 @@ public final class HeldLease implements AutoCloseable {
               grant.places().get(i)));
     }
     this.renewal =
-        Threads.every(Duration.ofMillis(grant.renewMillis()), () -> tell(Operation.RENEW));
+        Threads.every(
+            Duration.ofMillis(Math.min(grant.renewMillis(), LONGEST_RENEWAL_MILLIS)), this::renew);
   }
 
   public List<Sandbox> sandboxes() {
@@ -95,12 +100,25 @@ public final class HeldLease implements AutoCloseable {
     }
   }
 
-  /** A failure needs no handling: the next real call meets it too, and a lease ends by itself. */
-  private void tell(Operation operation) {
+  /** A machine that has lost power closes no connection, and a command may be given hours. */
+  private void renew() {
+    unanswered = tell(Operation.RENEW) ? 0 : unanswered + 1;
+    if (unanswered >= MOST_UNANSWERED) {
+      endpoint.hangUp();
+    }
+  }
+
+  /**
+   * Returns whether the worker answered. A refusal needs no handling: the next real call meets it
+   * too, and a lease ends by itself.
+   */
+  private boolean tell(Operation operation) {
     try {
       endpoint.call(operation, Endpoint.json(Map.of()), JsonNode.class, BRIEFLY);
+      return true;
     } catch (SandboxFailure e) {
       LOG.debug("{} of lease {} failed", operation, lease.getId(), e);
+      return !(e.getCause() instanceof IOException);
     }
   }
 }
