@@ -20,11 +20,17 @@ public final class Pace {
 
   /** May run into debt. It saves up one second's worth at most, which the rate leaves room for. */
   private static final class Allowance {
+    private final double perMinute;
     private final double perSecond;
     private double balance;
 
     Allowance(@Nullable Long perMinute) {
-      this.perSecond = perMinute == null ? 1e15 : perMinute / 61.0;
+      this.perMinute = perMinute == null ? 1e17 : perMinute;
+      this.perSecond = this.perMinute / 61;
+    }
+
+    void charge(double cost, double share) {
+      add(-inWholeCalls(cost, perMinute * share), share);
     }
 
     void add(double amount, double share) {
@@ -80,6 +86,15 @@ public final class Pace {
     }
   }
 
+  /**
+   * The cost, raised until a whole number of such calls spend the budget. A call goes out whole, so
+   * a budget of 4.2 calls would otherwise let five into some minute, on every worker at once.
+   */
+  static double inWholeCalls(double cost, double budget) {
+    double calls = Math.floor(budget / cost + 1e-9);
+    return calls < 1 ? cost : budget / calls;
+  }
+
   private synchronized double secondsToWait() {
     double part = claim.applyAsDouble(Duration.ofMillis((long) (1000 * secondsToClear())));
     long now = System.nanoTime();
@@ -111,8 +126,8 @@ public final class Pace {
         (double) characters / CHARACTERS_PER_TOKEN
             + images * TOKENS_PER_IMAGE
             + (cap == null ? usualOutput : Math.min(cap, usualOutput));
-    requests.add(-1, share);
-    tokens.add(-estimate, share);
+    requests.charge(1, share);
+    tokens.charge(estimate, share);
     // The share stays claimed until this debt is paid, or others would spend it meanwhile.
     double _ = secondsToWait();
     return estimate;
