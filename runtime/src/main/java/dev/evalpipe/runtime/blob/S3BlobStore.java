@@ -208,13 +208,9 @@ final class S3BlobStore implements SharedBlobStore {
             "<Part><PartNumber>%s</PartNumber><ETag>%s</ETag></Part>".formatted(number, tag));
       }
       byte[] list = parts.append("</CompleteMultipartUpload>").toString().getBytes(UTF_8);
-      // This one call can fail with the status 200.
-      Element outcome =
+      // An answer that is cut short is no XML, and may have been an error.
+      Element _ =
           S3Bucket.xml(bucket.send(Call.of(POST, key, Map.of("uploadId", upload)).with(list)));
-      if (outcome.getTagName().equals("Error")) {
-        throw new IOException(
-            "the blob store did not join a blob's parts: " + S3Bucket.text(outcome, "Code"));
-      }
     } catch (IOException e) {
       bucket.send(Call.of(DELETE, key, Map.of("uploadId", upload)), CHECK_PATIENCE, NOT_FOUND);
       throw e;

@@ -39,6 +39,8 @@ import software.amazon.awssdk.identity.spi.AwsSessionCredentialsIdentity;
 final class S3Bucket {
   private static final Duration REQUEST_TIME = Duration.ofMinutes(2);
   private static final long LONGEST_PAUSE_MILLIS = 2000;
+  private static final List<String> PASSING =
+      List.of("RequestTimeout", "InternalError", "SlowDown");
 
   private final S3Settings settings;
   private final Duration patience;
@@ -84,7 +86,7 @@ final class S3Bucket {
   }
 
   HttpResponse<byte[]> send(Call call, Duration retryFor, int... expected) throws IOException {
-    long deadline = System.nanoTime() + retryFor.toNanos();
+    Long deadline = null;
     for (long pause = 50; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MILLIS)) {
       String failure;
       boolean passing = true;
@@ -94,13 +96,21 @@ final class S3Bucket {
                 .orTimeout(REQUEST_TIME.toSeconds(), TimeUnit.SECONDS)
                 .join();
         int status = response.statusCode();
-        if (status / 100 == 2 || Arrays.stream(expected).anyMatch(known -> known == status)) {
+        boolean fine =
+            status / 100 == 2 || Arrays.stream(expected).anyMatch(known -> known == status);
+        // The call that joins a blob's parts can fail with the status 200.
+        String code = !fine || call.method() == SdkHttpMethod.POST ? errorCode(response) : "";
+        if (fine && code.isEmpty()) {
           return response;
         }
-        failure = "answered " + status + " " + errorCode(response);
-        passing = status >= 500 || status == 429;
+        failure = "answered " + status + " " + code;
+        passing = status >= 500 || status == 429 || PASSING.contains(code);
       } catch (CompletionException e) {
         failure = "cannot be reached (" + e.getCause() + ")";
+      }
+      // It counts from the first failure, since one stalled request can take all of it.
+      if (deadline == null) {
+        deadline = System.nanoTime() + retryFor.toNanos();
       }
       if (!passing || System.nanoTime() - deadline > 0) {
         throw new IOException("the blob store at " + settings.bucketUrl() + " " + failure.strip());

@@ -36,7 +36,13 @@ class S3BlobStoreTest {
             0,
             "/",
             exchange -> {
-              exchange.sendResponseHeaders(requests.incrementAndGet() < 3 ? 503 : 200, -1);
+              int status = List.of(503, 400, 200).get(requests.getAndIncrement());
+              exchange.sendResponseHeaders(status, 0);
+              if (status == 400) {
+                exchange
+                    .getResponseBody()
+                    .write("<Error><Code>RequestTimeout</Code></Error>".getBytes(UTF_8));
+              }
               exchange.close();
             });
     busy.start();
