@@ -57,11 +57,17 @@ final class SandboxWorker implements Service {
       provisioner.close();
       throw e;
     }
-    this.results =
-        new Tail(
-            node.bus(),
-            Map.of(Topic.RESULTS.name(), Tail.END),
-            record -> leases.conclude(ItemKey.parse(record.key())));
+    try {
+      this.results =
+          new Tail(
+              node.bus(),
+              Map.of(Topic.RESULTS.name(), Tail.END),
+              record -> leases.conclude(ItemKey.parse(record.key())));
+    } catch (RuntimeException e) {
+      api.close();
+      provisioner.close();
+      throw e;
+    }
     this.announcement = node.peers().announce(Protocol.WORKERS, api::worker);
   }
 

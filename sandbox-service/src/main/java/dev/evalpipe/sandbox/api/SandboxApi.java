@@ -21,8 +21,10 @@ import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerOptions;
 import io.vertx.core.http.HttpServerRequest;
 import java.io.IOException;
+import java.net.Inet4Address;
 import java.net.InetAddress;
-import java.net.UnknownHostException;
+import java.net.NetworkInterface;
+import java.util.Comparator;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletionException;
@@ -60,7 +62,7 @@ public final class SandboxApi implements Service {
               .toCompletableFuture()
               .join();
       this.address = address(settings, server.actualPort());
-    } catch (CompletionException | UnknownHostException e) {
+    } catch (CompletionException | IOException e) {
       throw new SandboxFailure(
           Reason.UNAVAILABLE,
           "the sandbox service cannot listen on %s:%d (%s): change the settings sandbox.bind and sandbox.port"
@@ -78,15 +80,28 @@ public final class SandboxApi implements Service {
     server.close().toCompletionStage().toCompletableFuture().join();
   }
 
-  private static String address(SandboxSettings settings, int port) throws UnknownHostException {
+  private static String address(SandboxSettings settings, int port) throws IOException {
     String host = settings.advertise();
     if (host == null) {
       InetAddress bound = InetAddress.getByName(settings.bind());
-      host = (bound.isAnyLocalAddress() ? InetAddress.getLocalHost() : bound).getHostAddress();
+      host = (bound.isAnyLocalAddress() ? machine() : bound).getHostAddress();
     }
     return host.contains("://")
         ? host.replaceFirst("/$", "")
         : "http://" + (host.contains(":") ? "[" + host + "]" : host) + ":" + port;
+  }
+
+  /** Debian and Ubuntu give the machine's own name a loopback address. */
+  private static InetAddress machine() throws IOException {
+    InetAddress named = InetAddress.getLocalHost();
+    return !named.isLoopbackAddress()
+        ? named
+        : NetworkInterface.networkInterfaces()
+            .sorted(Comparator.comparingInt(NetworkInterface::getIndex))
+            .flatMap(NetworkInterface::inetAddresses)
+            .filter(address -> address instanceof Inet4Address && !address.isLoopbackAddress())
+            .findFirst()
+            .orElse(named);
   }
 
   private void accept(HttpServerRequest request) {
