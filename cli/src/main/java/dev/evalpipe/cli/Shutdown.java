@@ -2,7 +2,7 @@ package dev.evalpipe.cli;
 
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.CompletionStage;
 import java.util.concurrent.TimeUnit;
 
 /**
@@ -10,7 +10,7 @@ import java.util.concurrent.TimeUnit;
  */
 public final class Shutdown {
   private static final CompletableFuture<Integer> STATUS = new CompletableFuture<>();
-  private static final CountDownLatch SIGNAL = new CountDownLatch(1);
+  private static final CompletableFuture<Boolean> SIGNAL = new CompletableFuture<>();
 
   private Shutdown() {}
 
@@ -21,7 +21,7 @@ public final class Shutdown {
             new Thread(
                 () -> {
                   if (!STATUS.isDone()) {
-                    SIGNAL.countDown();
+                    SIGNAL.complete(true);
                     Runtime.getRuntime()
                         .halt(
                             STATUS
@@ -32,11 +32,19 @@ public final class Shutdown {
   }
 
   public static boolean signalled() {
-    return SIGNAL.getCount() == 0;
+    return SIGNAL.isDone();
   }
 
-  public static void awaitSignal() throws InterruptedException {
-    SIGNAL.await();
+  public static void awaitSignal() {
+    SIGNAL.join();
+  }
+
+  /** Throws the failure if it comes before a signal. */
+  public static void awaitSignalOr(CompletionStage<? extends RuntimeException> failure) {
+    if (CompletableFuture.anyOf(SIGNAL, failure.toCompletableFuture()).join()
+        instanceof RuntimeException first) {
+      throw first;
+    }
   }
 
   static void exit(int status) {

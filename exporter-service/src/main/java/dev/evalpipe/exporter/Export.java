@@ -132,7 +132,8 @@ final class Export implements Service {
   /** Returns null where the launch is left to the next exporter. */
   private @Nullable RunEnded export(RunDirectory run, boolean takingUp)
       throws IOException, InterruptedException {
-    long beganMillis = takingUp ? launch.requestedMillis() : System.currentTimeMillis();
+    long beganMillis =
+        Math.min(takingUp ? launch.requestedMillis() : Long.MAX_VALUE, System.currentTimeMillis());
     Plan plan = node.payloads().plan(launch.requested().getPlanHash());
     Disk disk = new Disk(run.path(), events::notice);
     Archive archive = new Archive(run, node.blobs(), node.redactor());

@@ -26,7 +26,10 @@ public record Topic<T extends SpecificRecord>(String name, Class<T> type, boolea
   public static final Topic<Heartbeat> WORKERS = new Topic<>("workers", Heartbeat.class, true);
   public static final Topic<Event> EVENTS = new Topic<>("events", Event.class, true);
 
-  /** Holds, byte for byte, the records that a stage gave up on. Headers: topic, stage, reason. */
+  /**
+   * Holds the records that a stage gave up on, byte for byte if they fit. Headers: topic, stage,
+   * reason.
+   */
   public static final String DEAD_LETTERS = "dead-letters";
 
   public static final List<Topic<?>> ALL =

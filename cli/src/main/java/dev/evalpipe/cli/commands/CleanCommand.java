@@ -3,6 +3,7 @@ package dev.evalpipe.cli.commands;
 import dev.evalpipe.cli.TerminalText;
 import dev.evalpipe.cli.launch.DeploymentOptions;
 import dev.evalpipe.cli.launch.Deployments;
+import dev.evalpipe.cli.launch.WireCheck;
 import dev.evalpipe.runtime.Node;
 import dev.evalpipe.runtime.blob.BlobSettings;
 import dev.evalpipe.runtime.blob.SharedBlobStore;
@@ -52,6 +53,7 @@ public final class CleanCommand implements Callable<Integer> {
     store.check();
     Sweep sweep = new Sweep(store, Instant.now().minus(Duration.ofHours(hours)));
     try (Node node = new Deployments.Deployment(settings, null).connect()) {
+      WireCheck.require(node.bus());
       if (node.runs().all().isEmpty()) {
         // Whatever is in the store is then another deployment's, whose live runs are unknown here.
         System.out.println("This cluster has had no runs, so nothing was removed.");

@@ -141,7 +141,7 @@ public final class ServeCommand implements Callable<Integer> {
               + ":"
               + monitoring.port()
               + "/health");
-      Shutdown.awaitSignal();
+      Shutdown.awaitSignalOr(node.bus().refusal().first());
       System.err.println("The " + service + " is finishing its work.");
     }
   }

@@ -100,9 +100,10 @@ public final class StatusCommand implements Callable<Integer> {
   /** The exporter repeats a live run's progress every few seconds. */
   private static Map<String, Progress> recentProgress(Node node) {
     Map<String, Progress> latest = new ConcurrentHashMap<>();
+    long since = Math.max(0, node.bus().newestMillis(Topic.EVENTS) - PROGRESS_LOOK_BACK.toMillis());
     new Tail(
             node.bus(),
-            Map.of(Topic.EVENTS.name(), System.currentTimeMillis() - PROGRESS_LOOK_BACK.toMillis()),
+            Map.of(Topic.EVENTS.name(), since),
             record -> {
               if (EventType.RUN_PROGRESS.wireName().equals(record.key())) {
                 Event event = node.bus().decode(Topic.EVENTS, record);

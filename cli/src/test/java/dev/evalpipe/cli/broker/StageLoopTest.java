@@ -38,10 +38,14 @@ import java.util.concurrent.ExecutionException;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.AlterConfigOp;
+import org.apache.kafka.clients.admin.ConfigEntry;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 import org.apache.kafka.common.serialization.StringSerializer;
 import org.awaitility.core.ConditionFactory;
@@ -177,6 +181,8 @@ class StageLoopTest {
         Admin admin = node.bus().admin()) {
       raw.send(new ProducerRecord<>(prefix + "work-items", "a/2", "not avro".getBytes(UTF_8)))
           .get();
+      // This fits the broker's limit, and with a dead letter's headers it does not.
+      raw.send(new ProducerRecord<>(prefix + "work-items", "a/3", new byte[1_048_470])).get();
       // What five workers leave behind that each died with record 0 under way.
       admin
           .alterConsumerGroupOffsets(
@@ -198,10 +204,33 @@ class StageLoopTest {
                     new String(record.headers().lastHeader("reason").value(), UTF_8))));
 
     loop(node, 4, _ -> false);
-    patiently().until(() -> reasons.size() == 2);
+    patiently().until(() -> reasons.size() == 3);
     assertThat(reasons.get("a/0")).contains("5 workers when they died");
     assertThat(reasons.get("a/2")).contains("cannot be decoded");
+    assertThat(reasons).containsKey("a/3");
     assertThat(started).containsExactly("a/1");
+  }
+
+  @Test
+  void aWorkerWhoseDeadLetterIsRefusedIsToldToEnd() throws Exception {
+    Node node = node(1);
+    try (Admin admin = node.bus().admin()) {
+      // A compacted topic takes no record without a key.
+      AlterConfigOp compact =
+          new AlterConfigOp(new ConfigEntry("cleanup.policy", "compact"), AlterConfigOp.OpType.SET);
+      ConfigResource letters =
+          new ConfigResource(ConfigResource.Type.TOPIC, prefix + Topic.DEAD_LETTERS);
+      admin.incrementalAlterConfigs(Map.of(letters, List.of(compact))).all().get();
+    }
+    ConsumerRecord<String, byte[]> keyless = new ConsumerRecord<>("any", 0, 0, null, new byte[1]);
+
+    patiently()
+        .until(
+            () -> node.bus().deadLetter(keyless, "test", "why").handle((_, e) -> e != null).join());
+
+    assertThat(node.bus().refusal().first())
+        .isCompletedWithValueMatching(
+            why -> why.getMessage().contains(prefix + Topic.DEAD_LETTERS));
   }
 
   private Settings settings(int partitions) {

@@ -378,6 +378,18 @@ class ClusterTest {
         .hasMessageContainingAll("security.protocol", "kafka.properties");
   }
 
+  @Test
+  @Order(8)
+  void aWorkerThatItsGroupRefusesSaysSoAndEnds() throws Exception {
+    evalpipe.write(
+        "refused.yaml",
+        "kafka: {topic_prefix: refused., partitions: 1, properties: {group.remote.assignor: absent}}");
+    for (String service : List.of("loader", "scorer")) {
+      assertThat(evalpipe.run("serve", service, "--settings", "refused.yaml").expect(2).err())
+          .contains("Kafka refused this worker in the group refused." + service);
+    }
+  }
+
   private static void stopActive(String service) throws Exception {
     Cluster.Worker active =
         cluster.workers(service).stream().filter(Cluster.Worker::elected).findFirst().orElseThrow();

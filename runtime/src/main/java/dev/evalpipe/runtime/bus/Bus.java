@@ -11,10 +11,15 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListOffsetsResult;
+import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RecordTooLargeException;
+import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
 import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.StringDeserializer;
@@ -26,13 +31,15 @@ import org.apache.kafka.common.serialization.StringDeserializer;
 public final class Bus implements Service {
   private static final int CONNECT_MILLIS = 10_000;
 
-  /** Hosts' sample configurations set these, and a member that is given one refuses to start. */
-  private static final List<String> BROKERS_CHOICE =
+  // All consumers share the settings' properties, and one that is given the other kind's fails.
+  private static final List<String> ONLY_FOR_MEMBERS = List.of("group.remote.assignor");
+  private static final List<String> NOT_FOR_MEMBERS =
       List.of("session.timeout.ms", "heartbeat.interval.ms", "partition.assignment.strategy");
 
   private final KafkaSettings settings;
   private final WireFormat wire;
   private final Outbox outbox;
+  private final Refusal refusal = new Refusal();
 
   /**
    * Throws {@link BadInputException} where the broker cannot be reached or refuses the secret.
@@ -76,18 +83,50 @@ public final class Bus implements Service {
     send(record);
   }
 
+  /** A record that is too large with the headers added goes without its value. */
   public CompletableFuture<Void> deadLetter(
       ConsumerRecord<String, byte[]> record, String stage, String reason) {
-    return outbox.send(
-        new ProducerRecord<>(
-            name(Topic.DEAD_LETTERS),
-            null,
-            record.key(),
-            record.value(),
-            List.of(
-                new RecordHeader("topic", record.topic().getBytes(UTF_8)),
-                new RecordHeader("stage", stage.getBytes(UTF_8)),
-                new RecordHeader("reason", reason.getBytes(UTF_8)))));
+    String topic = name(Topic.DEAD_LETTERS);
+    List<Header> headers =
+        List.of(
+            new RecordHeader("topic", record.topic().getBytes(UTF_8)),
+            new RecordHeader("stage", stage.getBytes(UTF_8)),
+            new RecordHeader("reason", reason.getBytes(UTF_8)));
+    return outbox
+        .send(new ProducerRecord<>(topic, null, record.key(), record.value(), headers))
+        .exceptionallyComposeAsync(
+            failure ->
+                failure instanceof RecordTooLargeException
+                    ? outbox.send(
+                        new ProducerRecord<>(topic, null, record.key(), new byte[0], headers))
+                    : CompletableFuture.failedFuture(failure),
+            Thread::startVirtualThread)
+        .whenComplete(
+            (_, failure) -> {
+              if (failure != null) {
+                refusal.ofDeadLetter(topic, failure);
+              }
+            });
+  }
+
+  public Refusal refusal() {
+    return refusal;
+  }
+
+  /** When the newest record of a one-partition topic came, in the broker's clock. 0 with none. */
+  public long newestMillis(Topic<?> topic) {
+    TopicPartition only = new TopicPartition(name(topic), 0);
+    try (Admin admin = admin()) {
+      ListOffsetsResult newest = admin.listOffsets(Map.of(only, OffsetSpec.maxTimestamp()));
+      return Math.max(
+          0,
+          newest
+              .partitionResult(only)
+              .toCompletionStage()
+              .toCompletableFuture()
+              .join()
+              .timestamp());
+    }
   }
 
   public <T extends SpecificRecord> T decode(
@@ -102,11 +141,20 @@ public final class Bus implements Service {
 
   /** A consumer that shares a topic with the other members of its group. */
   public KafkaConsumer<String, byte[]> member(String group) {
+    return member(group, Map.of());
+  }
+
+  /** A member that keeps its place however long it is between polls, as while it takes up work. */
+  KafkaConsumer<String, byte[]> candidate(String group) {
+    return member(group, Map.of("max.poll.interval.ms", Integer.MAX_VALUE));
+  }
+
+  private KafkaConsumer<String, byte[]> member(String group, Map<String, Object> fixed) {
     // An idle member's two threads wake at every backoff.
     Map<String, Object> properties =
         consuming(
             Map.of("group.id", name(group), "group.protocol", "consumer", "retry.backoff.ms", 100));
-    BROKERS_CHOICE.forEach(properties::remove);
+    properties.putAll(fixed);
     return consumer(properties);
   }
 
@@ -170,6 +218,9 @@ public final class Bus implements Service {
             4 << 20,
             "fetch.max.wait.ms",
             250));
-    return settings.clientProperties(defaults);
+    Map<String, Object> all = settings.clientProperties(defaults);
+    ("consumer".equals(own.get("group.protocol")) ? NOT_FOR_MEMBERS : ONLY_FOR_MEMBERS)
+        .forEach(all::remove);
+    return all;
   }
 }

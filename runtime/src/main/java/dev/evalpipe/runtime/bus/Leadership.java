@@ -20,14 +20,16 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Runs a service in one process at a time, while others of its name stand by. The leader is the
- * group member that holds the single partition of {@code runs}.
+ * group member that holds the first partition of {@code runs}.
  */
 public final class Leadership implements Service {
   private static final Logger LOG = LoggerFactory.getLogger(Leadership.class);
+  private static final String GROUP = "-leader";
 
   private final Supplier<Service> start;
   private final Tenure tenure;
   private final KafkaConsumer<String, byte[]> consumer;
+  private final TopicPartition seat;
   private final Thread thread;
   private volatile boolean closed;
   private boolean elected;
@@ -41,7 +43,8 @@ public final class Leadership implements Service {
   public Leadership(Bus bus, String name, Tenure tenure, Supplier<Service> start) {
     this.tenure = tenure;
     this.start = start;
-    this.consumer = bus.member(name + "-leader");
+    this.consumer = bus.candidate(name + GROUP);
+    this.seat = new TopicPartition(bus.name(Topic.RUNS), 0);
     this.thread =
         Thread.ofPlatform().daemon().name(name + "-leadership").start(() -> campaign(bus, name));
   }
@@ -53,7 +56,7 @@ public final class Leadership implements Service {
   }
 
   private void campaign(Bus bus, String name) {
-    consumer.subscribe(List.of(bus.name(Topic.RUNS)), new Votes());
+    consumer.subscribe(List.of(seat.topic()), new Votes());
     Service running = null;
     int runningTerm = 0;
     while (!closed) {
@@ -66,9 +69,7 @@ public final class Leadership implements Service {
         }
         if (!tenure.renew() && elected) {
           // The broker takes a commit only from a member of the group.
-          consumer.commitSync(
-              Map.of(new TopicPartition(bus.name(Topic.RUNS), 0), new OffsetAndMetadata(0)),
-              Duration.ofSeconds(5));
+          consumer.commitSync(Map.of(seat, new OffsetAndMetadata(0)), Duration.ofSeconds(5));
           tenure.grant();
         }
         if (running == null && elected) {
@@ -77,6 +78,7 @@ public final class Leadership implements Service {
           LOG.info("This {} is now the active one", name);
         }
       } catch (RuntimeException e) {
+        bus.refusal().consider(bus.name(name + GROUP), e);
         LOG.warn("The {} cannot take up its work yet: {}", name, e.toString());
         LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
       }
@@ -91,12 +93,12 @@ public final class Leadership implements Service {
   private final class Votes implements ConsumerRebalanceListener {
     @Override
     public void onPartitionsAssigned(Collection<TopicPartition> partitions) {
-      elected |= !partitions.isEmpty();
+      elected |= partitions.contains(seat);
     }
 
     @Override
     public void onPartitionsRevoked(Collection<TopicPartition> partitions) {
-      if (!partitions.isEmpty()) {
+      if (partitions.contains(seat)) {
         elected = false;
         term++;
       }

@@ -23,6 +23,7 @@ public final class Launch {
   private final Set<Thread> working = new HashSet<>();
   private volatile String runId = "";
   private volatile long requestedMillis;
+  private volatile long requestedOffset;
   private volatile @Nullable RunRequested requested;
   private volatile @Nullable RunOpened opened;
   private volatile @Nullable RunRefused refused;
@@ -106,16 +107,22 @@ public final class Launch {
     return condition.test(this);
   }
 
+  /** Orders launches where time cannot: the topic may move to a broker whose clock is behind. */
+  long requestedOffset() {
+    return requestedOffset;
+  }
+
   boolean known() {
     return requested != null;
   }
 
-  synchronized void apply(RunUpdate update, long brokerMillis) {
+  synchronized void apply(RunUpdate update, long brokerMillis, long offset) {
     boolean wasStopped = stopped();
     runId = update.getRunId();
     switch (update.getChange()) {
       case RunRequested change -> {
         requestedMillis = brokerMillis;
+        requestedOffset = offset;
         requested = change;
       }
       case RunOpened change -> opened = Objects.requireNonNullElse(opened, change);

@@ -39,7 +39,7 @@ public final class Runs {
   public List<Launch> all() {
     return launches.values().stream()
         .filter(Launch::known)
-        .sorted(Comparator.comparingLong(Launch::requestedMillis))
+        .sorted(Comparator.comparingLong(Launch::requestedOffset))
         .toList();
   }
 
@@ -83,7 +83,7 @@ public final class Runs {
   public synchronized void accept(ConsumerRecord<String, byte[]> record) {
     RunUpdate update = bus.decode(Topic.RUNS, record);
     Launch launch = launch(update.getLaunchId());
-    launch.apply(update, record.timestamp());
+    launch.apply(update, record.timestamp(), record.offset());
     if (launch.known()) {
       listeners.forEach(listener -> listener.accept(launch));
     }

@@ -125,6 +125,7 @@ public final class StageLoop implements Service {
           gathering.after(records.count());
         }
       } catch (RuntimeException e) {
+        node.bus().refusal().consider(node.bus().name(stage.name()), e);
         LOG.warn("The {} stage cannot reach Kafka: {}", stage.name(), e.toString());
         LockSupport.parkNanos(COMMIT_EVERY.toNanos());
       }
