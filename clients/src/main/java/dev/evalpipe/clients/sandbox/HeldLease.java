@@ -20,8 +20,10 @@ import org.slf4j.LoggerFactory;
 public final class HeldLease implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(HeldLease.class);
   private static final Duration BRIEFLY = Duration.ofSeconds(15);
-  private static final long LONGEST_RENEWAL_MILLIS = 10_000;
-  private static final int MOST_UNANSWERED = 4;
+  private static final int SILENT_PERIODS = 12;
+
+  /** A process that was frozen itself has heard nothing for long, and has not asked either. */
+  private static final int LEAST_UNANSWERED = 3;
 
   private final Lease lease;
   private final Endpoint endpoint;
@@ -30,6 +32,7 @@ public final class HeldLease implements AutoCloseable {
   private final Service renewal;
   private final AtomicBoolean held = new AtomicBoolean(true);
   private int unanswered;
+  private long answeredNanos = System.nanoTime();
 
   HeldLease(Lease lease, String attemptId, Operation taking) {
     this.lease = lease;
@@ -47,9 +50,8 @@ public final class HeldLease implements AutoCloseable {
               granted.sandboxes().get(i),
               grant.places().get(i)));
     }
-    this.renewal =
-        Threads.every(
-            Duration.ofMillis(Math.min(grant.renewMillis(), LONGEST_RENEWAL_MILLIS)), this::renew);
+    Duration period = Duration.ofMillis(grant.renewMillis());
+    this.renewal = Threads.every(period, () -> renew(period.multipliedBy(SILENT_PERIODS)));
   }
 
   public List<Sandbox> sandboxes() {
@@ -101,9 +103,12 @@ public final class HeldLease implements AutoCloseable {
   }
 
   /** A machine that has lost power closes no connection, and a command may be given hours. */
-  private void renew() {
-    unanswered = tell(Operation.RENEW) ? 0 : unanswered + 1;
-    if (unanswered >= MOST_UNANSWERED) {
+  private void renew(Duration patience) {
+    if (tell(Operation.RENEW)) {
+      unanswered = 0;
+      answeredNanos = System.nanoTime();
+    } else if (++unanswered >= LEAST_UNANSWERED
+        && System.nanoTime() - answeredNanos > patience.toNanos()) {
       endpoint.hangUp();
     }
   }

@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.ListOffsetsResult;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -117,7 +118,9 @@ public final class Bus implements Service {
   public long newestMillis(Topic<?> topic) {
     TopicPartition only = new TopicPartition(name(topic), 0);
     try (Admin admin = admin()) {
-      ListOffsetsResult newest = admin.listOffsets(Map.of(only, OffsetSpec.maxTimestamp()));
+      ListOffsetsResult newest =
+          admin.listOffsets(
+              Map.of(only, OffsetSpec.maxTimestamp()), new ListOffsetsOptions().timeoutMs(60_000));
       return Math.max(
           0,
           newest

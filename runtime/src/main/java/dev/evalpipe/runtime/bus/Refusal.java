@@ -8,7 +8,6 @@ import org.apache.kafka.common.errors.AuthenticationException;
 import org.apache.kafka.common.errors.FencedInstanceIdException;
 import org.apache.kafka.common.errors.GroupAuthorizationException;
 import org.apache.kafka.common.errors.GroupMaxSizeReachedException;
-import org.apache.kafka.common.errors.TopicAuthorizationException;
 import org.apache.kafka.common.errors.UnreleasedInstanceIdException;
 import org.apache.kafka.common.errors.UnsupportedAssignorException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
@@ -18,12 +17,11 @@ import org.apache.kafka.common.errors.UnsupportedVersionException;
  * look healthy while the items that are its share wait for ever.
  */
 public final class Refusal {
-  /** After most of these a consumer never joins its group again. */
+  /** A consumer that has one of these from its group never joins it again. */
   private static final List<Class<?>> FINAL =
       List.of(
           AuthenticationException.class,
           GroupAuthorizationException.class,
-          TopicAuthorizationException.class,
           GroupMaxSizeReachedException.class,
           UnsupportedVersionException.class,
           UnsupportedAssignorException.class,
