@@ -132,8 +132,9 @@ final class Export implements Service {
   /** Returns null where the launch is left to the next exporter. */
   private @Nullable RunEnded export(RunDirectory run, boolean takingUp)
       throws IOException, InterruptedException {
-    long beganMillis =
-        Math.min(takingUp ? launch.requestedMillis() : Long.MAX_VALUE, System.currentTimeMillis());
+    long now = System.currentTimeMillis();
+    // The broker's clock may be ahead of this one.
+    long beganMillis = takingUp ? Math.min(launch.requestedMillis(), now) : now;
     Plan plan = node.payloads().plan(launch.requested().getPlanHash());
     Disk disk = new Disk(run.path(), events::notice);
     Archive archive = new Archive(run, node.blobs(), node.redactor());

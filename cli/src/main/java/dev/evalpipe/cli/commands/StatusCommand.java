@@ -100,7 +100,7 @@ public final class StatusCommand implements Callable<Integer> {
   /** The exporter repeats a live run's progress every few seconds. */
   private static Map<String, Progress> recentProgress(Node node) {
     Map<String, Progress> latest = new ConcurrentHashMap<>();
-    long since = Math.max(0, node.bus().newestMillis(Topic.EVENTS) - PROGRESS_LOOK_BACK.toMillis());
+    long since = node.bus().beforeNewest(Topic.EVENTS, PROGRESS_LOOK_BACK);
     new Tail(
             node.bus(),
             Map.of(Topic.EVENTS.name(), since),

@@ -19,7 +19,7 @@ public final class WireCheck {
 
   public static void require(Bus bus) {
     List<ConsumerRecord<String, byte[]>> beats = new CopyOnWriteArrayList<>();
-    long since = Math.max(0, bus.newestMillis(Topic.WORKERS) - Peers.SILENCE.toMillis());
+    long since = bus.beforeNewest(Topic.WORKERS, Peers.SILENCE);
     new Tail(bus, Map.of(Topic.WORKERS.name(), since), beats::add).close();
     if (!beats.isEmpty() && beats.stream().noneMatch(beat -> readable(bus, beat))) {
       throw new BadInputException(

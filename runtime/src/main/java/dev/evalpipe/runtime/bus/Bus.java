@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.Topic;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -114,21 +115,16 @@ public final class Bus implements Service {
     return refusal;
   }
 
-  /** When the newest record of a one-partition topic came, in the broker's clock. 0 with none. */
-  public long newestMillis(Topic<?> topic) {
+  /** The time that long before a one-partition topic's newest record, in the broker's clock. */
+  public long beforeNewest(Topic<?> topic, Duration span) {
     TopicPartition only = new TopicPartition(name(topic), 0);
     try (Admin admin = admin()) {
-      ListOffsetsResult newest =
+      ListOffsetsResult answer =
           admin.listOffsets(
               Map.of(only, OffsetSpec.maxTimestamp()), new ListOffsetsOptions().timeoutMs(60_000));
-      return Math.max(
-          0,
-          newest
-              .partitionResult(only)
-              .toCompletionStage()
-              .toCompletableFuture()
-              .join()
-              .timestamp());
+      long newest =
+          answer.partitionResult(only).toCompletionStage().toCompletableFuture().join().timestamp();
+      return Math.max(Tail.BEGINNING, newest - span.toMillis());
     }
   }
 
