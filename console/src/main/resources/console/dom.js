@@ -1,25 +1,32 @@
 // Builds elements. A string always becomes a text node, so nothing that a model wrote is parsed.
+import { isContent, keep, listen, setVersion } from './update.js';
+
+export { update } from './update.js';
 
 const LONG_TEXT = 4000;
 
 function build(element, classes, parts) {
-  element.classList.add(...classes.filter(Boolean));
+  if (classes.some(Boolean)) element.classList.add(...classes.filter(Boolean));
   for (const part of parts.flat(Infinity)) {
-    if (part instanceof Node || typeof part === 'string' || typeof part === 'number') {
-      element.append(part);
-    } else if (part) {
-      for (const [name, value] of Object.entries(part)) {
-        if (name === 'style')
-          for (const pair of Object.entries(value)) element.style.setProperty(...pair);
-        else if (typeof value === 'function') element.addEventListener(name, value);
-        else if (value != null && value !== false) element.setAttribute(name, value);
-      }
-    }
+    if (isContent(part)) element.append(part);
+    else if (part) for (const [name, value] of Object.entries(part)) set(element, name, value);
   }
   return element;
 }
 
-/** h('a.button', {href}, 'Text'): objects set attributes and listeners, and false is skipped. */
+function set(element, name, value) {
+  if (name === 'style')
+    for (const pair of Object.entries(value)) element.style.setProperty(...pair);
+  else if (name === 'version') setVersion(element, value);
+  else if (typeof value === 'function') listen(element, name, value);
+  else if (value != null && value !== false)
+    element.setAttribute(name === 'key' ? 'data-key' : name, value);
+}
+
+/**
+ * h('a.button', {href}, 'Text'): objects set attributes and listeners, and false is skipped. `key`
+ * and `version` are for update().
+ */
 export function h(selector, ...parts) {
   const [tag, ...classes] = selector.split('.');
   return build(document.createElement(tag || 'div'), classes, parts);
@@ -37,7 +44,12 @@ export const clip = (text) => h('span.clip', { title: text }, text);
 export const empty = (...message) => h('.card.empty', message);
 
 export const card = (title, aside, ...body) =>
-  h('section.card', h('header', h('h2', title), aside && h('span.soft.small', aside)), body);
+  h(
+    'section.card',
+    { key: typeof title === 'string' && title },
+    h('header', h('h2', title), aside && h('span.soft.small', aside)),
+    body,
+  );
 
 export const notes = (texts) =>
   texts.length > 0 &&
@@ -50,7 +62,9 @@ export const notes = (texts) =>
 export const facts = (pairs) =>
   h(
     'dl.facts',
-    pairs.filter(([, value]) => value).map(([name, value]) => [h('dt', name), h('dd', value)]),
+    pairs
+      .filter(([, value]) => value)
+      .map(([name, value]) => [h('dt', { key: name }, name), h('dd', { key: name }, value)]),
   );
 
 /** Columns are [heading, classes, cell(row)], or false. With href, the whole row is a link. */
@@ -75,7 +89,7 @@ export function table(columns, rows, href) {
         rows.map((row) =>
           h(
             href ? 'tr.link' : 'tr',
-            href && { click: follow(row) },
+            href && { key: href(row), click: follow(row) },
             shown.map(([, classes, cell]) => h(`td.${classes}`, cell(row))),
           ),
         ),
@@ -88,9 +102,9 @@ export function table(columns, rows, href) {
 export function select(label, options, chosen, change) {
   return h(
     'select',
-    { 'aria-label': label, change: (event) => change(event.target.value) },
+    { key: label, 'aria-label': label, change: (event) => change(event.target.value) },
     options.map(([value, text]) =>
-      h('option', { value, selected: String(value) === chosen }, text),
+      h('option', { key: value, value, selected: String(value) === chosen }, text),
     ),
   );
 }
@@ -99,30 +113,30 @@ export const isLong = (content) => content.length > LONG_TEXT * 1.5;
 
 /** A long text shows its start and end until asked, so that megabytes do not stall the page. */
 export function text(content, classes = '') {
-  const block = h(`.text.${classes}`);
-  if (!isLong(content)) return build(block, [], [content]);
+  if (!isLong(content)) return h(`.text.${classes}`, content);
   const label = `… show ${(content.length - LONG_TEXT).toLocaleString('en')} more characters …`;
-  const more = h('button.more', { click: () => block.replaceChildren(content) }, label);
-  return build(
-    block,
-    [],
-    [content.slice(0, LONG_TEXT / 2), '\n', more, '\n', content.slice(-LONG_TEXT / 2)],
+  const click = (event) => event.currentTarget.parentNode.replaceChildren(content);
+  return h(
+    `.text.${classes}`,
+    { version: content },
+    [content.slice(0, LONG_TEXT / 2), '\n'],
+    h('button.more', { click }, label),
+    ['\n', content.slice(-LONG_TEXT / 2)],
   );
 }
 
+const opened = new WeakSet();
+
 /** A disclosure whose content is made, perhaps asynchronously, when it is first opened. */
 export function onDemand(selector, summary, content) {
-  const details = h(`details.${selector}`, h('summary', summary));
-  details.addEventListener(
-    'toggle',
-    async () => {
-      try {
-        details.append(await content());
-      } catch (failure) {
-        details.append(h('.soft', failure.message));
-      }
-    },
-    { once: true },
-  );
-  return details;
+  const toggle = async ({ currentTarget: details }) => {
+    if (opened.has(details)) return;
+    opened.add(details);
+    try {
+      details.append(keep(await content()));
+    } catch (failure) {
+      details.append(keep(h('.soft', failure.message)));
+    }
+  };
+  return h(`details.${selector}`, { toggle }, h('summary', summary));
 }
