@@ -1,0 +1,34 @@
+// Short labels for long names, and the order in which people count.
+
+/** Compares texts so that step-900 comes before step-1000. */
+export const naturalOrder = new Intl.Collator('en', { numeric: true }).compare;
+
+const wordsOf = (name) => name.match(/[^/\s:=_-]*[/\s:=_-]|[^/\s:=_-]+/g) ?? [];
+
+const spelled = (words, kept) =>
+  words.map((word, i) => (kept.has(i) ? word : i === 0 || kept.has(i - 1) ? '…' : '')).join('');
+
+/**
+ * The names, cut to about `width` characters and still distinct. Each keeps the words at which it
+ * parts from another, then the words before those, then as much of its end as fits.
+ */
+export function shortNames(names, width = 24) {
+  const split = names.map(wordsOf);
+  const start = (words, length) => words.slice(0, length).join('');
+  const next = new Map();
+  for (const words of split) {
+    for (let i = 0; i <= words.length; i++) {
+      next.set(start(words, i), (next.get(start(words, i)) ?? new Set()).add(words[i]));
+    }
+  }
+  const short = split.map((words, position) => {
+    if (names[position].length <= width) return names[position];
+    const forks = [...words.keys()].filter((i) => next.get(start(words, i)).size > 1);
+    const kept = new Set(forks.length > 0 ? forks : [words.length - 1]);
+    const keep = (i) => spelled(words, new Set(kept).add(i)).length <= width && kept.add(i);
+    for (const fork of forks.toReversed()) if (!words[fork - 1]?.endsWith('/')) keep(fork - 1);
+    [...words.keys()].toReversed().every((i) => kept.has(i) || keep(i));
+    return spelled(words, kept);
+  });
+  return new Set(short).size === new Set(names).size ? short : names;
+}
