@@ -26,6 +26,7 @@
     <module>agent-service</module>
     <module>scorer-service</module>
     <module>exporter-service</module>
+    <module>wiring</module>
     <module>console</module>
     <module>cli</module>
     <module>e2e</module>
@@ -41,6 +42,8 @@
     <immutables.version>2.10.1</immutables.version>
     <kafka.version>4.4.0</kafka.version>
     <micrometer.version>1.18.0</micrometer.version>
+    <assertj.version>3.27.7</assertj.version>
+    <awaitility.version>4.4.0</awaitility.version>
     <slf4j.version>2.0.17</slf4j.version>
     <vertx.version>5.2.3</vertx.version>
   </properties>
@@ -163,13 +166,13 @@
     <dependency>
       <groupId>org.assertj</groupId>
       <artifactId>assertj-core</artifactId>
-      <version>3.27.7</version>
+      <version>${assertj.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.awaitility</groupId>
       <artifactId>awaitility</artifactId>
-      <version>4.4.0</version>
+      <version>${awaitility.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>evalpipe-cli</artifactId>
-  <description>The commands, and the wiring of the services</description>
+  <description>The commands</description>
 
   <properties>
     <archive.skip>false</archive.skip>
@@ -23,27 +23,7 @@
     </dependency>
     <dependency>
       <groupId>dev.evalpipe</groupId>
-      <artifactId>evalpipe-loader-service</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.evalpipe</groupId>
-      <artifactId>evalpipe-sandbox-service</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.evalpipe</groupId>
-      <artifactId>evalpipe-agent-service</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.evalpipe</groupId>
-      <artifactId>evalpipe-scorer-service</artifactId>
-      <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>dev.evalpipe</groupId>
-      <artifactId>evalpipe-exporter-service</artifactId>
+      <artifactId>evalpipe-wiring</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -9,7 +9,7 @@
   </parent>
 
   <artifactId>evalpipe-testkit</artifactId>
-  <description>What tests and benchmarks share: a scripted model, a broker and builders</description>
+  <description>What tests and benchmarks share: a scripted model, a broker, a browser and builders</description>
 
   <dependencies>
     <dependency>
@@ -25,6 +25,16 @@
     <dependency>
       <groupId>org.junit.jupiter</groupId>
       <artifactId>junit-jupiter-api</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.assertj</groupId>
+      <artifactId>assertj-core</artifactId>
+      <version>${assertj.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.awaitility</groupId>
+      <artifactId>awaitility</artifactId>
+      <version>${awaitility.version}</version>
     </dependency>
   </dependencies>
 </project>

@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * The runs of a cluster whose exporter's disk the console cannot see. Each gets a scratch
  * directory: a live run's holds its plan, and a finished run's is filled from the blob store.
  */
-public final class ClusterRuns implements Service {
+final class ClusterRuns implements Service {
   private final Runs runs;
   private final BlobStore blobs;
   private final Payloads payloads;
@@ -44,7 +44,7 @@ public final class ClusterRuns implements Service {
   private final Map<String, RunReader> byLaunch = new HashMap<>();
   private @Nullable Path scratch;
 
-  public ClusterRuns(
+  ClusterRuns(
       Runs runs, BlobStore blobs, Payloads payloads, Redactor redactor, RunStatistics statistics) {
     this.runs = runs;
     this.blobs = blobs;

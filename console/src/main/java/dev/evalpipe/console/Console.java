@@ -3,7 +3,6 @@ package dev.evalpipe.console;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Tokens;
 import java.nio.file.Path;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A running console. Its link holds the token, without which it answers nothing. */
@@ -40,11 +39,11 @@ public final class Console implements Service {
   }
 
   /** For a run in this process. Until a browser connects, it costs one listening socket. */
-  public static Console beside(Supplier<LiveSources> live, Path runs, RunStatistics statistics) {
+  public static Console beside(LiveSources live, Path runs, RunStatistics statistics) {
     String token = Tokens.secret();
     LazyServerProxy proxy =
         new LazyServerProxy(
-            () -> new WebServer(new RunCatalog(live.get(), runs, statistics), token, LOOPBACK, 0));
+            () -> new WebServer(new RunCatalog(live, runs, statistics), token, LOOPBACK, 0));
     return new Console(LOOPBACK, proxy.port(), token, proxy);
   }
 

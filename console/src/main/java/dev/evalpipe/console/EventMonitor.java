@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  * Follows {@code events} for the progress of live runs and the load of workers, while a page is
  * open.
  */
-public final class EventMonitor implements Service {
+final class EventMonitor implements Service {
   private static final List<String> STAGES = List.of("sandbox", "agent", "scorer", "exporter");
   private static final Duration LOOK_BACK = Duration.ofSeconds(5);
   private static final Duration IDLE = Duration.ofSeconds(30);
@@ -67,7 +67,7 @@ public final class EventMonitor implements Service {
   private @Nullable Service subscription;
   private long lastRequestNanos;
 
-  public EventMonitor(TopicReader reader, Peers peers, Deployment deployment) {
+  EventMonitor(TopicReader reader, Peers peers, Deployment deployment) {
     this.reader = reader;
     this.peers = peers;
     this.deployment = deployment;

@@ -69,6 +69,7 @@ final class RunCatalog implements Service {
       RunCard card, RunManifest manifest, Summary summary, List<EventMonitor.StageLoad> stages) {}
 
   private final Path root;
+  private final @Nullable LiveSources sources;
   private final RunStatistics statistics;
   private final @Nullable ClusterRuns cluster;
   private final @Nullable EventMonitor events;
@@ -77,8 +78,21 @@ final class RunCatalog implements Service {
   RunCatalog(@Nullable LiveSources live, Path root, RunStatistics statistics) {
     this.root = root.toAbsolutePath().normalize();
     this.statistics = statistics;
-    this.cluster = live == null ? null : live.runs();
-    this.events = live == null ? null : live.events();
+    this.cluster =
+        live == null
+            ? null
+            : new ClusterRuns(
+                live.connection().runs(),
+                live.blobs(),
+                live.payloads(),
+                live.redactor(),
+                statistics);
+    this.events =
+        live == null
+            ? null
+            : new EventMonitor(
+                live.connection().reader(), live.connection().peers(), live.deployment());
+    this.sources = live;
   }
 
   /** Newest first. One run that cannot be read does not hide the others. */
@@ -181,7 +195,13 @@ final class RunCatalog implements Service {
         first == null ? null : first.getKey());
   }
 
-  private @Nullable Launch live(RunReader run) {
+  /** Null for a console with no broker. */
+  @Nullable LiveSources sources() {
+    return sources;
+  }
+
+  /** The run's newest launch on the console's broker, unless that is over. */
+  @Nullable Launch live(RunReader run) {
     Launch launch = cluster == null ? null : cluster.latest(run.id());
     return launch == null || launch.over() ? null : launch;
   }

@@ -6,8 +6,8 @@ import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.broker.Broker;
 import dev.evalpipe.cli.Failures;
 import dev.evalpipe.cli.Shutdown;
+import dev.evalpipe.cli.launch.Consoles;
 import dev.evalpipe.cli.launch.DeploymentOptions;
-import dev.evalpipe.cli.launch.Services;
 import dev.evalpipe.clients.model.http.Endpoint;
 import dev.evalpipe.console.Console;
 import dev.evalpipe.runtime.Monitoring;
@@ -20,6 +20,7 @@ import dev.evalpipe.runtime.capacity.OpenFiles;
 import dev.evalpipe.runtime.cluster.BrokerDirectory;
 import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.BadInputException;
+import dev.evalpipe.wiring.Services;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
 import java.nio.channels.FileChannel;
@@ -160,7 +161,7 @@ public final class ServeCommand implements Callable<Integer> {
   }
 
   private Console startConsole(Services services) {
-    Console console = services.startConsole(out, host, Objects.requireNonNullElse(port, 0));
+    Console console = Consoles.start(services, out, host, Objects.requireNonNullElse(port, 0));
     System.out.println(console.link());
     System.out.flush();
     return console;

@@ -10,6 +10,7 @@ import dev.evalpipe.runtime.bus.TopicReader;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.plan.Plan;
+import dev.evalpipe.wiring.Services;
 import io.micrometer.core.instrument.composite.CompositeMeterRegistry;
 import java.time.Duration;
 import java.util.List;

@@ -22,6 +22,7 @@ import dev.evalpipe.runtime.cluster.BrokerDirectory;
 import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.plan.ModelRef;
 import dev.evalpipe.schemas.plan.Plan;
+import dev.evalpipe.wiring.Services;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.channels.FileChannel;

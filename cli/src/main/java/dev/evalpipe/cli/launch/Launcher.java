@@ -23,6 +23,7 @@ import dev.evalpipe.schemas.avro.RunGroup;
 import dev.evalpipe.schemas.avro.RunRequested;
 import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.run.SuiteManifest;
+import dev.evalpipe.wiring.Services;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -163,7 +164,7 @@ public final class Launcher implements Service {
     Shutdown.deferFor(STOP_TIMEOUT);
     Services services = pipeline.start(concurrency);
     if (!options.noConsole && !options.detach) {
-      console = services.startConsoleOnDemand(options.out);
+      console = Consoles.onDemand(services, options.out);
       System.err.println("Console: " + console.link());
     }
     if (Shutdown.signalled()) {

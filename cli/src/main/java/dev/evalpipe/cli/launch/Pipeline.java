@@ -6,6 +6,7 @@ import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.plan.Plan;
+import dev.evalpipe.wiring.Services;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -2,9 +2,9 @@ package dev.evalpipe.e2e.cluster;
 
 import dev.evalpipe.cli.Main;
 import dev.evalpipe.cli.launch.DeploymentOptions;
-import dev.evalpipe.cli.launch.Services;
 import dev.evalpipe.runtime.blob.BlobSettings;
 import dev.evalpipe.runtime.settings.Settings;
+import dev.evalpipe.wiring.Services;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.nio.file.Path;
 

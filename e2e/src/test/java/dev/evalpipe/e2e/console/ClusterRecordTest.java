@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.broker.Broker;
-import dev.evalpipe.cli.launch.Services;
+import dev.evalpipe.cli.launch.Consoles;
 import dev.evalpipe.console.Console;
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.Sums;
@@ -42,6 +42,7 @@ import dev.evalpipe.schemas.plan.Task;
 import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.RunState;
 import dev.evalpipe.testkit.RawHttp;
+import dev.evalpipe.wiring.Services;
 import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
@@ -90,7 +91,7 @@ class ClusterRecordTest {
                     null,
                     PlanOptions.Purpose.RUN));
     out = directory.resolve("results");
-    console = services.startConsole(directory.resolve("elsewhere"), "127.0.0.1", 0);
+    console = Consoles.start(services, directory.resolve("elsewhere"), "127.0.0.1", 0);
   }
 
   @AfterAll

@@ -6,6 +6,7 @@ import static org.awaitility.Awaitility.await;
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.Sums;
 import dev.evalpipe.schemas.plan.CaseTemplate;
+import dev.evalpipe.testkit.Browser;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ModelRequest;
 import dev.evalpipe.testkit.model.ScriptedModel;

@@ -1,4 +1,4 @@
-package dev.evalpipe.cli.launch;
+package dev.evalpipe.wiring;
 
 import dev.evalpipe.agent.AgentService;
 import dev.evalpipe.api.BlobStore;
@@ -9,10 +9,6 @@ import dev.evalpipe.clients.model.cache.ClusterReplies;
 import dev.evalpipe.clients.model.cache.ReplyDirectory;
 import dev.evalpipe.clients.model.cache.ReplyStore;
 import dev.evalpipe.clients.sandbox.ScorerSandboxes;
-import dev.evalpipe.console.ClusterRuns;
-import dev.evalpipe.console.Console;
-import dev.evalpipe.console.EventMonitor;
-import dev.evalpipe.console.LiveSources;
 import dev.evalpipe.exporter.ExporterResources;
 import dev.evalpipe.exporter.ExporterService;
 import dev.evalpipe.exporter.OriginalAttempts;
@@ -140,6 +136,18 @@ public final class Services implements Service {
     return connection;
   }
 
+  public BlobStore blobs() {
+    return blobs;
+  }
+
+  public Redactor redactor() {
+    return redactor;
+  }
+
+  public Deployment deployment() {
+    return deployment;
+  }
+
   public Payloads payloads() {
     return payloads;
   }
@@ -209,7 +217,7 @@ public final class Services implements Service {
   }
 
   /** The same, for an exporter that writes nothing while the disk is nearly full. */
-  Service startExporter(Path out, DiskSpace disk) {
+  public Service startExporter(Path out, DiskSpace disk) {
     OriginalAttempts originals = new OriginalAttempts(settings.stateDirectory());
     ExporterResources resources =
         new ExporterResources(
@@ -236,15 +244,6 @@ public final class Services implements Service {
         });
   }
 
-  public Console startConsole(Path out, String host, int port) {
-    return Console.start(liveSources(), out, new ExporterStatistics(), host, port);
-  }
-
-  /** A console on loopback that costs a run nothing until someone opens it. */
-  Console startConsoleOnDemand(Path out) {
-    return Console.beside(this::liveSources, out, new ExporterStatistics());
-  }
-
   public Monitoring startMonitoring(
       PrometheusMeterRegistry prometheus, String service, String host, int port) {
     return new Monitoring(peers, vertx.get(), prometheus, service, host, port);
@@ -266,11 +265,5 @@ public final class Services implements Service {
 
   private Events events(String service) {
     return connection.events(redactor, service);
-  }
-
-  private LiveSources liveSources() {
-    return new LiveSources(
-        new ClusterRuns(runs, blobs, payloads, redactor, new ExporterStatistics()),
-        new EventMonitor(connection.reader(), peers, deployment));
   }
 }

@@ -1,4 +1,4 @@
-package dev.evalpipe.e2e.console;
+package dev.evalpipe.testkit;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,7 +25,7 @@ import java.util.stream.Stream;
 import org.awaitility.core.ConditionFactory;
 
 /** A headless Chromium, driven by the few WebDriver commands that these tests need. */
-final class Browser implements AutoCloseable {
+public final class Browser implements AutoCloseable {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   private final HttpClient http = HttpClient.newHttpClient();
@@ -32,7 +33,7 @@ final class Browser implements AutoCloseable {
   private final String session;
 
   /** Skips the test where Chromium or its driver is not on the PATH, or with CI=true fails it. */
-  Browser(Path directory) throws IOException {
+  public Browser(Path directory) throws IOException {
     Path chromium = onPath("chromium");
     int port = Broker.freePort();
     ProcessBuilder builder =
@@ -81,43 +82,77 @@ final class Browser implements AutoCloseable {
     }
   }
 
-  Browser open(String url) {
+  public Browser open(String url) {
     post(session + "/url", Map.of("url", url));
     return this;
   }
 
-  Browser reload() {
+  /** Lays the page out for a window of that size. */
+  public Browser size(int width, int height) {
+    return devTools(
+        "Emulation.setDeviceMetricsOverride",
+        Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false));
+  }
+
+  public Browser dark(boolean dark) {
+    Map<String, String> scheme =
+        Map.of("name", "prefers-color-scheme", "value", dark ? "dark" : "light");
+    return devTools("Emulation.setEmulatedMedia", Map.of("features", List.of(scheme)));
+  }
+
+  /** Writes what the window shows as a PNG file. */
+  public Browser screenshot(Path file) throws IOException {
+    JsonNode image =
+        post(
+            session + "/goog/cdp/execute",
+            Map.of("cmd", "Page.captureScreenshot", "params", Map.of()));
+    Files.write(file, Base64.getDecoder().decode(image.path("data").asText()));
+    return this;
+  }
+
+  /** Sends a command of the DevTools protocol. */
+  public Browser devTools(String command, Map<String, ?> parameters) {
+    post(session + "/goog/cdp/execute", Map.of("cmd", command, "params", parameters));
+    return this;
+  }
+
+  public Browser back() {
+    post(session + "/back", Map.of());
+    return this;
+  }
+
+  public Browser reload() {
     post(session + "/refresh", Map.of());
     return this;
   }
 
   /** Clicks the first element that the XPath finds, once there is one. A live page redraws. */
-  Browser click(String xpath) {
+  public Browser click(String xpath) {
     patiently().untilAsserted(() -> post(element(xpath) + "/click", Map.of()));
     return this;
   }
 
-  Browser clickLink(String text) {
+  public Browser clickLink(String text) {
     return click("//a[normalize-space()='" + text + "']");
   }
 
-  Browser type(String xpath, String text) {
+  public Browser type(String xpath, String text) {
     patiently().untilAsserted(() -> post(element(xpath) + "/value", Map.of("text", text)));
     return this;
   }
 
   /** Waits until the elements that the selector finds show, between them, all of the texts. */
-  Browser sees(String selector, String... texts) {
+  public Browser sees(String selector, String... texts) {
     patiently().untilAsserted(() -> assertThat(String.join("\n", texts(selector))).contains(texts));
     return this;
   }
 
-  Browser seesOnly(String selector, String text) {
+  public Browser seesOnly(String selector, String text) {
     patiently().untilAsserted(() -> assertThat(texts(selector)).containsExactly(text));
     return this;
   }
 
-  List<String> texts(String selector) {
+  public List<String> texts(String selector) {
     return script(
             "return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)",
             selector)
@@ -126,12 +161,12 @@ final class Browser implements AutoCloseable {
         .toList();
   }
 
-  JsonNode script(String body, Object... arguments) {
+  public JsonNode script(String body, Object... arguments) {
     return post(session + "/execute/sync", Map.of("script", body, "args", arguments));
   }
 
   /** Script errors, failed requests and breaches of the page's policy since the last call. */
-  List<String> errors() {
+  public List<String> errors() {
     return post(session + "/se/log", Map.of("type", "browser")).findValuesAsText("message");
   }
 
