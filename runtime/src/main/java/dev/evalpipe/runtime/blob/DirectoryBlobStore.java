@@ -11,7 +11,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
+import java.util.Optional;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Instant;
@@ -115,6 +120,60 @@ public sealed class DirectoryBlobStore implements SharedBlobStore permits Embedd
   public boolean removeIfBefore(String name, Instant time) {
     File file = path(name).toFile();
     return file.lastModified() < time.toEpochMilli() && file.delete();
+  }
+
+  @Override
+  public void putDocument(String key, byte[] content) {
+    Path file = root.resolve(key);
+    try {
+      Path folder = PrivateFiles.createDirectories(file.resolveSibling(""));
+      Path partial = Files.createTempFile(folder, ".partial-", "");
+      try {
+        Files.write(partial, content, StandardOpenOption.SYNC);
+        Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
+      } finally {
+        Files.deleteIfExists(partial);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException("cannot store " + file + ": " + e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public Optional<byte[]> document(String key) {
+    try {
+      return Optional.of(Files.readAllBytes(root.resolve(key)));
+    } catch (NoSuchFileException missing) {
+      return Optional.empty();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  @Override
+  public List<BlobInfo> documents(String folder) {
+    List<BlobInfo> found = new ArrayList<>();
+    try (DirectoryStream<Path> entries = Files.newDirectoryStream(root.resolve(folder), "[!.]*")) {
+      for (Path entry : entries) {
+        String key = folder + entry.getFileName();
+        File file = entry.toFile();
+        if (file.isDirectory()) {
+          found.addAll(documents(key + "/"));
+        } else {
+          found.add(new BlobInfo(key, file.length(), Instant.ofEpochMilli(file.lastModified())));
+        }
+      }
+    } catch (NoSuchFileException missing) {
+      return List.of();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    return found;
+  }
+
+  @Override
+  public void removeDocument(String key) {
+    PrivateFiles.remove(root.resolve(key));
   }
 
   /** Where the blob is, or would be. */

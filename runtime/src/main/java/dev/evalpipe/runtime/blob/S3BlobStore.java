@@ -14,7 +14,9 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import software.amazon.awssdk.core.ResponseBytes;
 import software.amazon.awssdk.core.sync.RequestBody;
 import software.amazon.awssdk.services.s3.S3Client;
@@ -82,8 +84,7 @@ final class S3BlobStore implements SharedBlobStore {
       return put(out -> out.write(bytes));
     }
     String name = Sha256.of(bytes);
-    RequestBody body = RequestBody.fromBytes(bytes);
-    s3.send(client -> client.putObject(put -> put.bucket(bucket).key(key(name)), body));
+    putDocument(name, bytes);
     return name;
   }
 
@@ -124,15 +125,43 @@ final class S3BlobStore implements SharedBlobStore {
 
   @Override
   public List<BlobInfo> list() {
+    return objects("", Sha256::isName);
+  }
+
+  @Override
+  public void putDocument(String key, byte[] content) {
+    RequestBody body = RequestBody.fromBytes(content);
+    s3.send(client -> client.putObject(put -> put.bucket(bucket).key(prefix + key), body));
+  }
+
+  @Override
+  public Optional<byte[]> document(String key) {
+    return s3.sendUnless(
+            client -> client.getObjectAsBytes(get -> get.bucket(bucket).key(prefix + key)),
+            NOT_FOUND)
+        .map(ResponseBytes::asByteArrayUnsafe);
+  }
+
+  @Override
+  public List<BlobInfo> documents(String folder) {
+    return objects(folder, key -> !key.endsWith("/"));
+  }
+
+  @Override
+  public void removeDocument(String key) {
+    s3.send(client -> client.deleteObject(delete -> delete.bucket(bucket).key(prefix + key)));
+  }
+
+  private List<BlobInfo> objects(String folder, Predicate<String> wanted) {
     List<BlobInfo> blobs = new ArrayList<>();
     ListObjectsV2Request.Builder next =
-        ListObjectsV2Request.builder().bucket(bucket).prefix(prefix);
+        ListObjectsV2Request.builder().bucket(bucket).prefix(prefix + folder);
     ListObjectsV2Response page;
     do {
       page = s3.send(client -> client.listObjectsV2(next.build()));
       for (S3Object object : page.contents()) {
         String name = object.key().substring(prefix.length());
-        if (Sha256.isName(name)) {
+        if (wanted.test(name)) {
           blobs.add(new BlobInfo(name, object.size(), object.lastModified()));
         }
       }
@@ -150,7 +179,7 @@ final class S3BlobStore implements SharedBlobStore {
             .filter(head -> !head.lastModified().plusSeconds(1).isAfter(time))
             .isPresent();
     if (old) {
-      s3.send(client -> client.deleteObject(delete -> delete.bucket(bucket).key(key(name))));
+      removeDocument(name);
     }
     return old;
   }

@@ -4,6 +4,8 @@ import dev.evalpipe.api.BlobStore;
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.security.DigestOutputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -30,6 +32,10 @@ public final class Sha256 {
 
   public static String of(byte[] bytes) {
     return HexFormat.of().formatHex(digest().digest(bytes));
+  }
+
+  public static String of(Path file) throws IOException {
+    return write(out -> Files.copy(file, out), OutputStream.nullOutputStream());
   }
 
   /** Writes the content to {@code out}, closes that, and returns the content's hash. */

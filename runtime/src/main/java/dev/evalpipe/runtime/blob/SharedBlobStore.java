@@ -3,6 +3,7 @@ package dev.evalpipe.runtime.blob;
 import dev.evalpipe.api.BlobStore;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 
 /** The store of a cluster. It outlives runs, so it can be cleaned. */
 public interface SharedBlobStore extends BlobStore {
@@ -14,4 +15,17 @@ public interface SharedBlobStore extends BlobStore {
 
   /** Removes the blob unless it was stored at or after that time, and says whether it did. */
   boolean removeIfBefore(String name, Instant time);
+
+  /**
+   * Stores a document under a key of the caller's choice, such as {@code runs/mine/1}, in place of
+   * any that is there. Readers get all of it or none, and see it as soon as this returns.
+   */
+  void putDocument(String key, byte[] content);
+
+  Optional<byte[]> document(String key);
+
+  /** The documents at any depth under a folder such as {@code runs/}, named by their keys. */
+  List<BlobInfo> documents(String folder);
+
+  void removeDocument(String key);
 }

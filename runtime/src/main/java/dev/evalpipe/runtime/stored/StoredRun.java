@@ -1,0 +1,64 @@
+package dev.evalpipe.runtime.stored;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.evalpipe.api.BlobStore;
+import dev.evalpipe.schemas.Json;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A run directory as the blob store holds it: a snapshot, and what was written since.
+ *
+ * @param term that of the exporter which wrote this
+ * @param suite for a case of a suite, the blob of the suite's manifest
+ * @param snapshot a blob with a JSON object from each file's path to its blob
+ * @param batches blobs, each with an array of the parts that came next
+ * @param recent the parts that came after those
+ */
+public record StoredRun(
+    String term,
+    String launchId,
+    @Nullable String suite,
+    String snapshot,
+    List<String> batches,
+    List<Part> recent) {
+
+  /** A blob that holds a file from that offset on. At offset 0 it replaces the file. */
+  public record Part(String path, long offset, String blob) {}
+
+  /** The files of the snapshot, each as one part. */
+  public List<Part> snapshotParts(BlobStore store) {
+    return Json.read(store.read(snapshot), JsonNode.class).properties().stream()
+        .map(file -> new Part(file.getKey(), 0, file.getValue().asText()))
+        .toList();
+  }
+
+  /** Every blob that a copy of the directory needs. */
+  public Set<String> blobs(BlobStore store) {
+    List<Part> parts = new ArrayList<>(snapshotParts(store));
+    batches.forEach(batch -> parts.addAll(readBatch(store, batch)));
+    parts.addAll(recent);
+    Set<String> names = new HashSet<>(batches);
+    names.add(snapshot);
+    if (suite != null) {
+      names.add(suite);
+    }
+    parts.forEach(part -> names.add(part.blob()));
+    return names;
+  }
+
+  /** Stores a snapshot of those files, given as each path's blob. */
+  public static String putSnapshot(BlobStore store, Map<String, String> files) {
+    return store.put(Json.bytes(new TreeMap<>(files)));
+  }
+
+  static List<Part> readBatch(BlobStore store, String batch) {
+    return Arrays.asList(Json.read(store.read(batch), Part[].class));
+  }
+}
