@@ -1,7 +1,7 @@
 package dev.evalpipe.console;
 
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.blob.Payloads;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.BrokerConnection;
 import dev.evalpipe.runtime.cluster.Deployment;
 import dev.evalpipe.runtime.redact.Redactor;
@@ -10,6 +10,6 @@ import dev.evalpipe.runtime.redact.Redactor;
 public record LiveSources(
     BrokerConnection connection,
     Deployment deployment,
-    BlobStore blobs,
+    SharedBlobStore blobs,
     Payloads payloads,
     Redactor redactor) {}

@@ -1,7 +1,6 @@
 package dev.evalpipe.wiring;
 
 import dev.evalpipe.agent.AgentService;
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.clients.model.Models;
 import dev.evalpipe.clients.model.RunModels;
 import dev.evalpipe.clients.model.WorkerCoordination;
@@ -21,6 +20,7 @@ import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.WorkerSettings;
 import dev.evalpipe.runtime.blob.ItemBlobs;
 import dev.evalpipe.runtime.blob.Payloads;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.bus.Publisher;
 import dev.evalpipe.runtime.bus.TopicReader;
 import dev.evalpipe.runtime.capacity.DiskSpace;
@@ -53,7 +53,7 @@ import org.jspecify.annotations.Nullable;
 /** The wiring of one process: it builds the shared parts once, and hands each service its own. */
 public final class Services implements Service {
   private final Settings settings;
-  private final BlobStore blobs;
+  private final SharedBlobStore blobs;
   private final MeterRegistry metrics;
   private final Deployment deployment;
   private final WorkerSettings workers;
@@ -74,7 +74,7 @@ public final class Services implements Service {
 
   private Services(
       Settings settings,
-      BlobStore blobs,
+      SharedBlobStore blobs,
       MeterRegistry metrics,
       Deployment deployment,
       DiskSpace brokerDisk,
@@ -109,7 +109,7 @@ public final class Services implements Service {
 
   /** Connects to this process's own broker. No service runs yet. */
   public static Services embedded(
-      Settings settings, BlobStore blobs, DiskSpace disk, @Nullable Path cache) {
+      Settings settings, SharedBlobStore blobs, DiskSpace disk, @Nullable Path cache) {
     return new Services(
         settings,
         blobs,
@@ -121,7 +121,8 @@ public final class Services implements Service {
   }
 
   /** Connects to a cluster's broker. No service runs yet. */
-  public static Services inCluster(Settings settings, BlobStore blobs, MeterRegistry metrics) {
+  public static Services inCluster(
+      Settings settings, SharedBlobStore blobs, MeterRegistry metrics) {
     return new Services(
         settings,
         blobs,
@@ -136,7 +137,7 @@ public final class Services implements Service {
     return connection;
   }
 
-  public BlobStore blobs() {
+  public SharedBlobStore blobs() {
     return blobs;
   }
 

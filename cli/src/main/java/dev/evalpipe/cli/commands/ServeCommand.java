@@ -2,7 +2,6 @@ package dev.evalpipe.cli.commands;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.broker.Broker;
 import dev.evalpipe.cli.Failures;
 import dev.evalpipe.cli.Shutdown;
@@ -15,6 +14,7 @@ import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.WorkerSettings;
 import dev.evalpipe.runtime.blob.BlobSettings;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.bus.KafkaSettings;
 import dev.evalpipe.runtime.capacity.OpenFiles;
 import dev.evalpipe.runtime.cluster.BrokerDirectory;
@@ -182,7 +182,7 @@ public final class ServeCommand implements Callable<Integer> {
         // A worker with faulty endpoints would stop every run that reaches it.
         Endpoint.names(settings);
       }
-      BlobStore blobs = BlobSettings.open(settings);
+      SharedBlobStore blobs = BlobSettings.open(settings);
       if (name != ServiceName.CONSOLE) {
         refuseEmbedded(settings);
         // A worker without the blob store would take its share of the records and fail them all.

@@ -1,11 +1,11 @@
 package dev.evalpipe.cli.launch;
 
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.cli.Failures;
 import dev.evalpipe.clients.model.cache.ReplyCollector;
 import dev.evalpipe.clients.model.cache.ReplyDirectory;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.blob.BlobSettings;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.bus.TopicReader;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.settings.Settings;
@@ -23,7 +23,7 @@ final class ClusterPipeline implements Pipeline {
   private static final Duration REQUEST_TIMEOUT = Duration.ofSeconds(10);
 
   private final Settings settings;
-  private final BlobStore blobs;
+  private final SharedBlobStore blobs;
   private @Nullable Services services;
 
   ClusterPipeline(Settings settings) {
@@ -33,7 +33,7 @@ final class ClusterPipeline implements Pipeline {
   }
 
   @Override
-  public BlobStore blobs() {
+  public SharedBlobStore blobs() {
     return blobs;
   }
 

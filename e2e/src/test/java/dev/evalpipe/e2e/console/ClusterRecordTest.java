@@ -6,7 +6,6 @@ import static org.awaitility.Awaitility.await;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.broker.Broker;
 import dev.evalpipe.cli.launch.Consoles;
 import dev.evalpipe.console.Console;
@@ -18,6 +17,7 @@ import dev.evalpipe.loader.data.TaskFilter;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.blob.DirectoryBlobStore;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.bus.Outgoing;
 import dev.evalpipe.runtime.capacity.DiskSpace;
 import dev.evalpipe.runtime.cluster.Launch;
@@ -62,7 +62,7 @@ class ClusterRecordTest {
   @TempDir static Path directory;
   private static Broker broker;
   private static Services services;
-  private static BlobStore blobs;
+  private static SharedBlobStore blobs;
   private static Plan plan;
   private static Path out;
   private static Console console;
