@@ -53,12 +53,8 @@
         <artifactId>maven-assembly-plugin</artifactId>
         <version>3.8.0</version>
         <configuration>
-          <descriptors>
-            <descriptor>src/main/package/assembly.xml</descriptor>
-          </descriptors>
           <appendAssemblyId>false</appendAssemblyId>
           <attach>false</attach>
-          <tarLongFileMode>posix</tarLongFileMode>
         </configuration>
         <executions>
           <execution>
@@ -68,24 +64,32 @@
               <goal>single</goal>
             </goals>
             <configuration>
-              <formats>
-                <format>dir</format>
-              </formats>
+              <descriptors>
+                <descriptor>src/main/package/assembly.xml</descriptor>
+              </descriptors>
               <finalName>evalpipe</finalName>
             </configuration>
           </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.4</version>
+        <executions>
           <execution>
             <id>archive</id>
             <phase>package</phase>
             <goals>
-              <goal>single</goal>
+              <goal>exec</goal>
             </goals>
             <configuration>
-              <skipAssembly>${archive.skip}</skipAssembly>
-              <formats>
-                <format>tar.gz</format>
-              </formats>
-              <finalName>evalpipe-${project.version}</finalName>
+              <skip>${archive.skip}</skip>
+              <executable>src/main/package/make-archive</executable>
+              <arguments>
+                <argument>target/evalpipe/evalpipe</argument>
+                <argument>target/evalpipe-${project.version}</argument>
+              </arguments>
             </configuration>
           </execution>
         </executions>

@@ -1,6 +1,9 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
   <id>package</id>
+  <formats>
+    <format>dir</format>
+  </formats>
   <fileSets>
     <fileSet>
       <directory>src/main/package/bin</directory>
@@ -16,6 +19,8 @@
         <include>LICENSE</include>
         <include>docs/**</include>
         <include>examples/**</include>
+        <include>deploy/helm/**</include>
+        <include>deploy/monitoring/**</include>
       </includes>
     </fileSet>
   </fileSets>

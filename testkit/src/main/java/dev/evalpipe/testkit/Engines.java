@@ -86,7 +86,8 @@ public final class Engines {
     return host;
   }
 
-  private static void require(boolean present, String reason) {
+  /** Skips the test with the reason, or fails it under CI, unless what it needs is present. */
+  public static void require(boolean present, String reason) {
     if (!present && "true".equals(System.getenv("CI"))) {
       throw new AssertionError(reason);
     }
