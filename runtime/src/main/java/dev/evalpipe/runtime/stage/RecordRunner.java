@@ -7,6 +7,7 @@ import dev.evalpipe.runtime.cluster.Events;
 import dev.evalpipe.runtime.redact.Redactor;
 import dev.evalpipe.schemas.EventType;
 import dev.evalpipe.schemas.Json;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Timer;
 import java.time.Duration;
@@ -31,7 +32,7 @@ public final class RecordRunner<T extends SpecificRecord> {
   private final Publisher publisher;
   private final Redactor redactor;
   private final Events events;
-  private final MeterRegistry metrics;
+  private final Counter deadLetters;
   private final Timer latency;
 
   public RecordRunner(
@@ -46,7 +47,8 @@ public final class RecordRunner<T extends SpecificRecord> {
     this.publisher = publisher;
     this.redactor = redactor;
     this.events = events;
-    this.metrics = metrics;
+    // Registered at 0, or an alert on its increase would miss the first.
+    this.deadLetters = metrics.counter("evalpipe.dead.letters", "stage", stage.name());
     this.latency =
         Timer.builder("evalpipe.stage.latency")
             .tag("stage", stage.name())
@@ -96,7 +98,7 @@ public final class RecordRunner<T extends SpecificRecord> {
     String bounded = reason.substring(0, Math.min(reason.length(), 2000));
     LOG.warn(
         "Offset {} of {}-{}: {}", record.offset(), record.topic(), record.partition(), bounded);
-    metrics.counter("evalpipe.dead.letters", "stage", stage.name()).increment();
+    deadLetters.increment();
     events.emit(
         EventType.DEAD_LETTER,
         Json.object().put("topic", record.topic()).put("key", record.key()).put("reason", bounded));
