@@ -29,7 +29,7 @@ import org.apache.kafka.metadata.storage.Formatter;
 import org.apache.kafka.server.common.MetadataVersion;
 import org.apache.kafka.server.metrics.KafkaYammerMetrics;
 
-/** A one-node Kafka cluster. Both of its listeners refuse a client without the secret. */
+/** A one-node Kafka cluster. All of its listeners refuse a client without the secret. */
 public final class Broker implements AutoCloseable {
   public static final String LOOPBACK = "127.0.0.1";
 
@@ -40,7 +40,7 @@ public final class Broker implements AutoCloseable {
       node.id=1
       controller.listener.names=CONTROLLER
       inter.broker.listener.name=CLIENTS
-      listener.security.protocol.map=CLIENTS:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT
+      listener.security.protocol.map=CLIENTS:SASL_PLAINTEXT,FORWARDED:SASL_PLAINTEXT,CONTROLLER:SASL_PLAINTEXT
       sasl.enabled.mechanisms=PLAIN
       sasl.mechanism.inter.broker.protocol=PLAIN
       sasl.mechanism.controller.protocol=PLAIN
@@ -76,10 +76,12 @@ public final class Broker implements AutoCloseable {
    * Where a broker listens.
    *
    * @param advertised the host name that clients are told to use
+   * @param forwardedPort a port on loopback whose clients are told to stay on it, or 0 for none. A
+   *     tunnel such as {@code kubectl port-forward} ends there
    */
-  public record Address(String host, String advertised, int port) {
+  public record Address(String host, String advertised, int port, int forwardedPort) {
     public static Address loopback(int port) {
-      return new Address(LOOPBACK, LOOPBACK, port);
+      return new Address(LOOPBACK, LOOPBACK, port, 0);
     }
 
     public String bootstrap() {
@@ -120,16 +122,21 @@ public final class Broker implements AutoCloseable {
     Properties config = new Properties();
     config.load(Reader.of(TUNING + overrides));
     config.put("log.dirs", data.toString());
+    String forwarded =
+        address.forwardedPort() == 0
+            ? ""
+            : ",FORWARDED://" + LOOPBACK + ":" + address.forwardedPort();
     config.put(
         "listeners",
-        "CLIENTS://" + address.host() + ":" + address.port() + ",CONTROLLER://" + controller);
-    config.put("advertised.listeners", "CLIENTS://" + address.bootstrap());
+        "CLIENTS://%s:%s%s,CONTROLLER://%s"
+            .formatted(address.host(), address.port(), forwarded, controller));
+    config.put("advertised.listeners", "CLIENTS://" + address.bootstrap() + forwarded);
     config.put("controller.quorum.voters", "1@" + controller);
     // The broker logs in to itself as the one user that it accepts.
     String login =
         "%s required username=\"evalpipe\" password=%s user_evalpipe=%2$s;"
             .formatted(PlainLoginModule.class.getName(), Json.text(secret));
-    for (String listener : List.of("clients", "controller")) {
+    for (String listener : List.of("clients", "forwarded", "controller")) {
       config.put("listener.name." + listener + ".plain.sasl.jaas.config", login);
     }
     int cores = Runtime.getRuntime().availableProcessors();

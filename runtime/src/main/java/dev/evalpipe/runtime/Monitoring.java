@@ -9,7 +9,7 @@ import io.vertx.core.http.HttpServer;
 import io.vertx.core.http.HttpServerRequest;
 import java.util.concurrent.CompletionException;
 
-/** A worker's {@code /health} and {@code /metrics}. Neither holds anything of a run's content. */
+/** A worker's {@code /health}, {@code /live} and {@code /metrics}. None holds a run's content. */
 public final class Monitoring implements Service {
   private final Peers peers;
   private final PrometheusMeterRegistry metrics;
@@ -64,6 +64,8 @@ public final class Monitoring implements Service {
             .putHeader("Content-Type", "application/json")
             .end(up ? "{\"status\":\"up\"}\n" : "{\"status\":\"down\"}\n");
       }
+      // A restart cannot mend a broker's outage, and would lose the items under way.
+      case "/live" -> request.response().end();
       case "/metrics" ->
           request
               .response()

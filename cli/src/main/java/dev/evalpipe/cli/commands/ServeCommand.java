@@ -99,6 +99,13 @@ public final class ServeCommand implements Callable<Integer> {
   private @Nullable String advertise;
 
   @Option(
+      names = "--forwarded-port",
+      paramLabel = "N",
+      description =
+          "broker: a second port, on loopback, for a tunnel from the same port elsewhere.")
+  private int forwardedPort;
+
+  @Option(
       names = "--data",
       paramLabel = "DIR",
       description = "broker: where topics are kept (default: in the state directory).")
@@ -107,13 +114,13 @@ public final class ServeCommand implements Callable<Integer> {
   @Option(
       names = "--health-host",
       paramLabel = "ADDRESS",
-      description = "Where /health and /metrics listen (default: loopback).")
+      description = "Where /health, /live and /metrics listen (default: loopback).")
   private String healthHost = Broker.LOOPBACK;
 
   @Option(
       names = "--health-port",
       paramLabel = "N",
-      description = "The port of /health and /metrics (default: any free one).")
+      description = "The port of /health, /live and /metrics (default: any free one).")
   private int healthPort;
 
   @Override
@@ -226,20 +233,32 @@ public final class ServeCommand implements Callable<Integer> {
     }
   }
 
+  private static void requireFree(String host, int port, String options) {
+    if (port < 1 || port > 65_535 || !Broker.isFree(host, port)) {
+      throw new BadInputException(
+          "cannot listen on " + host + ":" + port,
+          "stop what listens there, or choose another " + options);
+    }
+  }
+
   private void serveBroker(Settings settings) throws Exception {
     Broker.Address address =
         new Broker.Address(
             host,
             Objects.requireNonNullElse(advertise, host),
-            Objects.requireNonNullElse(port, BROKER_PORT));
+            Objects.requireNonNullElse(port, BROKER_PORT),
+            forwardedPort);
     if (address.advertised().equals("0.0.0.0")) {
       throw new BadInputException(
           "clients cannot connect to 0.0.0.0", "add --advertise with this machine's name");
     }
-    if (address.port() < 1 || address.port() > 65_535 || !Broker.isFree(host, address.port())) {
+    requireFree(host, address.port(), "--port or --host");
+    if (forwardedPort == address.port()) {
       throw new BadInputException(
-          "cannot listen on " + host + ":" + address.port(),
-          "stop what listens there, or choose another --port or --host");
+          "--forwarded-port is the same as --port", "choose another, such as 19092");
+    }
+    if (forwardedPort != 0) {
+      requireFree(Broker.LOOPBACK, forwardedPort, "--forwarded-port");
     }
     BrokerDirectory directory = BrokerDirectory.standAlone(settings, address.port());
     try (FileChannel _ = directory.lock()) {

@@ -102,6 +102,7 @@ class ClusterTest {
 
     for (Cluster.WorkerProcess worker : cluster.workers()) {
       patiently().until(() -> worker.get("/health").statusCode() == 200);
+      assertThat(worker.get("/live").statusCode()).isEqualTo(200);
     }
     assertThat(cluster.workers("loader")).filteredOn(Cluster.WorkerProcess::elected).hasSize(1);
     assertThat(cluster.workers("exporter")).filteredOn(Cluster.WorkerProcess::elected).hasSize(1);
@@ -111,7 +112,8 @@ class ClusterTest {
     assertThat(total("evalpipe_agent_errors_total{kind=")).isEqualTo(1);
     assertThat(total("evalpipe_results_total{error=\"none\"")).isEqualTo(TASKS - 1);
     assertThat(cluster.workers("sandbox").getFirst().get("/metrics").body())
-        .contains("evalpipe_stage_lag{stage=\"sandbox\"");
+        .contains(
+            "evalpipe_stage_lag{stage=\"sandbox\"", "evalpipe_stage_unfinished{stage=\"sandbox\"");
   }
 
   @Test

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param secret the secret of a broker that evalpipe started
  * @param envSecret encrypts the values of {@code --env}; by default {@code secret} does
  * @param replication -1 for the broker's default
+ * @param sasl the login to a broker that evalpipe did not start
  * @param registryProperties properties of the Apicurio client, such as its login
  * @param properties Kafka client properties, which override evalpipe's own
  */
@@ -26,9 +27,43 @@ public record KafkaSettings(
     @Default("12") int partitions,
     @Default("-1") short replication,
     @Default("168") int retentionHours,
+    @Nullable Sasl sasl,
     @Nullable String registryUrl,
     Map<String, String> registryProperties,
     Map<String, String> properties) {
+
+  /** A login with a password, which may hold any character. */
+  public record Sasl(
+      @Default("SCRAM-SHA-512") String mechanism,
+      @Default("") String username,
+      @Default("") String password) {
+    public Sasl {
+      if (!List.of("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512").contains(mechanism)) {
+        throw new IllegalArgumentException(
+            "mechanism must be PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512; set any other in properties");
+      }
+      if (username.isEmpty() || password.isEmpty()) {
+        throw new IllegalArgumentException("set both username and password");
+      }
+    }
+
+    String jaasConfig() {
+      String module =
+          mechanism.equals("PLAIN") ? "plain.PlainLoginModule" : "scram.ScramLoginModule";
+      return "org.apache.kafka.common.security.%s required username=%s password=%s;"
+          .formatted(module, Json.text(username), Json.text(password));
+    }
+
+    private Map<String, String> clientProperties(String protocol) {
+      return Map.of(
+          "security.protocol",
+          protocol,
+          "sasl.mechanism",
+          mechanism,
+          "sasl.jaas.config",
+          jaasConfig());
+    }
+  }
 
   /** Users may not set these, since evalpipe's guarantees depend on its own values. */
   private static final List<String> RESERVED =
@@ -70,19 +105,12 @@ public record KafkaSettings(
     all.put("receive.buffer.bytes", -1);
     all.put("enable.metrics.push", false);
     all.put("metric.reporters", "");
-    if (secret != null) {
-      all.put("security.protocol", "SASL_PLAINTEXT");
-      all.put("sasl.mechanism", "PLAIN");
-      all.put("sasl.jaas.config", login(secret));
+    if (sasl != null) {
+      all.putAll(sasl.clientProperties("SASL_SSL"));
+    } else if (secret != null) {
+      all.putAll(new Sasl("PLAIN", "evalpipe", secret).clientProperties("SASL_PLAINTEXT"));
     }
     all.putAll(properties);
     return all;
-  }
-
-  /** The JAAS entry that logs in with a broker's secret. */
-  static String login(String secret) {
-    return "org.apache.kafka.common.security.plain.PlainLoginModule required username=\"evalpipe\" password="
-        + Json.text(secret)
-        + ";";
   }
 }

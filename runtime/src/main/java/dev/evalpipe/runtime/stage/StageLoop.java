@@ -66,6 +66,7 @@ public final class StageLoop implements Service {
         List.of(
             gauge("evalpipe.stage.in.flight", () -> scheduler.counts().running()),
             gauge("evalpipe.stage.lag", () -> lag),
+            gauge("evalpipe.stage.unfinished", () -> lag + scheduler.counts().running()),
             gauge("evalpipe.stage.partitions", scheduler::partitionCount));
     this.thread = Thread.ofPlatform().daemon().name(stage.name() + "-loop").start(this::run);
   }

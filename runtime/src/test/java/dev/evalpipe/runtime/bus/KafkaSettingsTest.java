@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.Node;
 import org.apache.kafka.common.config.ConfigResource;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -23,19 +24,48 @@ import org.junit.jupiter.api.io.TempDir;
 /** The settings' section {@code kafka}, on a real broker. */
 class KafkaSettingsTest {
   @TempDir static Path directory;
-  private static final String SECRET = Tokens.secret();
+  private static final String SECRET = Tokens.secret() + "\" \\n;=";
   private static Broker.Address address;
   private static Broker broker;
 
   @BeforeAll
   static void start() throws Exception {
-    address = Broker.Address.loopback(Broker.freePort());
+    address =
+        new Broker.Address(Broker.LOOPBACK, Broker.LOOPBACK, Broker.freePort(), Broker.freePort());
     broker = new Broker(address, SECRET, directory);
   }
 
   @AfterAll
   static void stop() {
     broker.close();
+  }
+
+  @Test
+  void aClientOfTheForwardedPortLogsInWithAnyPasswordAndStaysOnThatPort() throws Exception {
+    Settings own =
+        Settings.parse(
+            "settings.yaml",
+            """
+            kafka:
+              bootstrap: 127.0.0.1:${env.PORT}
+              sasl: { mechanism: PLAIN, username: evalpipe, password: "${env.PASSWORD}" }
+            """,
+            Map.of("PORT", Integer.toString(address.forwardedPort()), "PASSWORD", SECRET));
+    assertThat(own.section("kafka", KafkaSettings.class).clientProperties(Map.of()))
+        .containsEntry("security.protocol", "SASL_SSL");
+
+    Settings plain = own.with("kafka", "properties", Map.of("security.protocol", "SASL_PLAINTEXT"));
+    try (Admin admin = new KafkaClients(plain.section("kafka", KafkaSettings.class)).admin()) {
+      assertThat(admin.describeCluster().nodes().get())
+          .extracting(Node::port)
+          .containsExactly(address.forwardedPort());
+    }
+    assertThatThrownBy(
+            () ->
+                own.with("kafka", "sasl", Map.of("username", "u"))
+                    .section("kafka", KafkaSettings.class))
+        .isInstanceOf(BadInputException.class)
+        .hasMessageContaining("set both username and password");
   }
 
   @Test
@@ -57,7 +87,11 @@ class KafkaSettingsTest {
             session.timeout.ms: 45000
             request.timeout.ms: 30000
         """,
-            Map.of("BROKER", address.bootstrap(), "LOGIN", KafkaSettings.login(SECRET)));
+            Map.of(
+                "BROKER",
+                address.bootstrap(),
+                "LOGIN",
+                new KafkaSettings.Sasl("PLAIN", "evalpipe", SECRET).jaasConfig()));
 
     KafkaClients kafka = new KafkaClients(own.section("kafka", KafkaSettings.class));
     try (KafkaConsumer<String, byte[]> member = kafka.groupMember("test", Map.of());
