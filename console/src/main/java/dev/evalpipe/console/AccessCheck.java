@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
  * Lets a request in only with the token as the first part of its path. Unlike a cookie, a path is
  * never sent to another port of this machine, and every view's URL works when it is pasted.
  */
-record AccessCheck(String token, String listeningHost) {
+record AccessCheck(String token, String hostName) {
   private static final String POLICY =
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
           + " base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
@@ -36,11 +36,11 @@ record AccessCheck(String token, String listeningHost) {
     String host = authority.replaceFirst(":\\d+$", "");
     String origin = request.getHeader("Origin");
     String[] path = String.valueOf(request.path()).split("/", 3);
-    if (!FIXED_HOST.matcher(host).matches() && !host.equalsIgnoreCase(listeningHost)) {
+    if (!FIXED_HOST.matcher(host).matches() && !host.equalsIgnoreCase(hostName)) {
       response
           .setStatusCode(403)
           .end(
-              "Open the console by its IP address, as localhost, or by the name given to --host.\n");
+              "Open the console by its IP address, as localhost, or by the name given to --host or --advertise.\n");
     } else if (origin != null && !origin.replaceFirst("^https?://", "").equals(authority)) {
       response.setStatusCode(403).end("The console answers only its own page.\n");
     } else if (path.length < 2 || !Tokens.matches(token, path[1])) {

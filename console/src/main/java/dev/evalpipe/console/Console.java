@@ -1,7 +1,6 @@
 package dev.evalpipe.console;
 
 import dev.evalpipe.runtime.Service;
-import dev.evalpipe.runtime.Tokens;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -28,23 +27,19 @@ public final class Console implements Service {
   /**
    * Serves the runs in {@code runs}, which may itself be one, and with {@code live} those of its
    * cluster.
-   *
-   * @param port 0 takes any free one
    */
   public static Console start(
-      @Nullable LiveSources live, Path runs, RunStatistics statistics, String host, int port) {
-    String token = Tokens.secret();
-    WebServer server = new WebServer(new RunCatalog(live, runs, statistics), token, host, port);
-    return new Console(host, server.port(), token, server);
+      @Nullable LiveSources live, Path runs, RunStatistics statistics, ConsoleAddress address) {
+    WebServer server = new WebServer(new RunCatalog(live, runs, statistics), address);
+    return new Console(address.host(), server.port(), address.token(), server);
   }
 
   /** For a run in this process. Until a browser connects, it costs one listening socket. */
   public static Console beside(LiveSources live, Path runs, RunStatistics statistics) {
-    String token = Tokens.secret();
+    ConsoleAddress address = new ConsoleAddress(LOOPBACK, 0);
     LazyServerProxy proxy =
-        new LazyServerProxy(
-            () -> new WebServer(new RunCatalog(live, runs, statistics), token, LOOPBACK, 0));
-    return new Console(LOOPBACK, proxy.port(), token, proxy);
+        new LazyServerProxy(() -> new WebServer(new RunCatalog(live, runs, statistics), address));
+    return new Console(LOOPBACK, proxy.port(), address.token(), proxy);
   }
 
   public String link() {

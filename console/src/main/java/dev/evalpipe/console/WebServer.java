@@ -19,7 +19,9 @@ final class WebServer implements Service {
   private final Vertx vertx;
   private final HttpServer server;
 
-  WebServer(RunCatalog catalog, String token, String host, int port) {
+  WebServer(RunCatalog catalog, ConsoleAddress address) {
+    String host = address.host();
+    int port = address.port();
     this.catalog = catalog;
     this.vertx =
         Vertx.vertx(
@@ -30,9 +32,9 @@ final class WebServer implements Service {
                     new FileSystemOptions()
                         .setClassPathResolvingEnabled(false)
                         .setFileCachingEnabled(false)));
-    AccessCheck access = new AccessCheck(token, host);
+    AccessCheck access = new AccessCheck(address.token(), address.name());
     Router router = Router.router(vertx);
-    router.route("/" + token + "/*").subRouter(routes());
+    router.route("/" + address.token() + "/*").subRouter(routes());
     try {
       this.server =
           vertx

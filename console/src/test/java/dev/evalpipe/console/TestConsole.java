@@ -105,7 +105,7 @@ final class TestConsole {
     services.startScorer();
     services.startExporter(Files.createDirectory(results()));
     services.startLoader();
-    console = Console.start(sources(), results(), STATISTICS, "127.0.0.1", 0);
+    console = Console.start(sources(), results(), STATISTICS, new ConsoleAddress("127.0.0.1", 0));
     Runtime.getRuntime().addShutdownHook(new Thread(() -> close(sandboxes)));
   }
 

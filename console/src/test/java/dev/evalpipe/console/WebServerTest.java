@@ -46,7 +46,12 @@ class WebServerTest {
 
   @BeforeAll
   static void start() {
-    console = Console.start(null, runs, new NoStatistics(), "127.0.0.1", 0);
+    console =
+        Console.start(
+            null,
+            runs,
+            new NoStatistics(),
+            new ConsoleAddress("127.0.0.1", 0, "evals.example", Tokens.secret()));
   }
 
   @AfterAll
@@ -62,6 +67,8 @@ class WebServerTest {
     assertThat(get("../api/runs", "localhost", "")).startsWith("HTTP/1.1 401");
     assertThat(get("../" + Tokens.secret() + "/api/runs", "localhost", ""))
         .startsWith("HTTP/1.1 401");
+    assertThat(get("api/runs", "evals.example", "Origin: https://evals.example\r\n"))
+        .startsWith("HTTP/1.1 200");
     assertThat(get("api/runs", "rebound.example", "")).startsWith("HTTP/1.1 403");
     assertThat(get("api/runs", "localhost:1", "Origin: http://localhost:2\r\n"))
         .startsWith("HTTP/1.1 403");

@@ -9,6 +9,7 @@ import dev.evalpipe.cli.launch.Consoles;
 import dev.evalpipe.cli.launch.DeploymentOptions;
 import dev.evalpipe.clients.model.http.Endpoint;
 import dev.evalpipe.console.Console;
+import dev.evalpipe.console.ConsoleAddress;
 import dev.evalpipe.runtime.Monitoring;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Tokens;
@@ -42,6 +43,8 @@ public final class ServeCommand implements Callable<Integer> {
   private static final int BROKER_PORT = 9092;
   private static final Duration BROKER_WAIT = Duration.ofSeconds(30);
   private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(20);
+
+  private static final String CONSOLE_TOKEN = "EVALPIPE_CONSOLE_TOKEN";
 
   /** An item's connections to its model and to its sandboxes' service. */
   private static final int FILES_PER_SLOT = 3;
@@ -95,7 +98,7 @@ public final class ServeCommand implements Callable<Integer> {
   @Option(
       names = "--advertise",
       paramLabel = "HOST",
-      description = "broker: the name by which clients reach it (default: --host).")
+      description = "broker, console: the name by which clients reach it (default: --host).")
   private @Nullable String advertise;
 
   @Option(
@@ -168,8 +171,23 @@ public final class ServeCommand implements Callable<Integer> {
   }
 
   private Console startConsole(Services services) {
-    Console console = Consoles.start(services, out, host, Objects.requireNonNullElse(port, 0));
-    System.out.println(console.link());
+    Optional<String> fixed = deployment.settings().variable(CONSOLE_TOKEN);
+    String token = fixed.orElseGet(Tokens::secret);
+    if (!token.matches("[\\w-]{16,}")) {
+      throw new BadInputException(
+          CONSOLE_TOKEN + " is too short, or cannot be part of a link",
+          "set it to 16 or more random letters and digits");
+    }
+    ConsoleAddress address =
+        new ConsoleAddress(
+            host,
+            Objects.requireNonNullElse(port, 0),
+            Objects.requireNonNullElse(advertise, host),
+            token);
+    Console console = Consoles.start(services, out, address);
+    // A token that outlives the process stays out of its log.
+    System.out.println(
+        fixed.isPresent() ? console.link().replace(token, "$" + CONSOLE_TOKEN) : console.link());
     System.out.flush();
     return console;
   }

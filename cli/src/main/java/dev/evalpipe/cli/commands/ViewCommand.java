@@ -4,6 +4,7 @@ import dev.evalpipe.broker.Broker;
 import dev.evalpipe.cli.Shutdown;
 import dev.evalpipe.cli.launch.ExporterStatistics;
 import dev.evalpipe.console.Console;
+import dev.evalpipe.console.ConsoleAddress;
 import dev.evalpipe.schemas.BadInputException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -38,7 +39,8 @@ public final class ViewCommand implements Callable<Integer> {
     }
     Shutdown.deferFor(CLOSING_TIME);
     try (Console console =
-        Console.start(null, runs, new ExporterStatistics(), Broker.LOOPBACK, port)) {
+        Console.start(
+            null, runs, new ExporterStatistics(), new ConsoleAddress(Broker.LOOPBACK, port))) {
       System.out.println(console.link());
       System.out.flush();
       System.err.println("Open that link in a browser. Ctrl-C stops the console.");

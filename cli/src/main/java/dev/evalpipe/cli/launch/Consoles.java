@@ -1,6 +1,7 @@
 package dev.evalpipe.cli.launch;
 
 import dev.evalpipe.console.Console;
+import dev.evalpipe.console.ConsoleAddress;
 import dev.evalpipe.console.LiveSources;
 import dev.evalpipe.wiring.Services;
 import java.nio.file.Path;
@@ -9,8 +10,8 @@ import java.nio.file.Path;
 public final class Consoles {
   private Consoles() {}
 
-  public static Console start(Services services, Path out, String host, int port) {
-    return Console.start(sources(services), out, new ExporterStatistics(), host, port);
+  public static Console start(Services services, Path out, ConsoleAddress address) {
+    return Console.start(sources(services), out, new ExporterStatistics(), address);
   }
 
   /** A console on loopback that costs a run nothing until someone opens it. */

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.broker.Broker;
 import dev.evalpipe.cli.launch.Consoles;
 import dev.evalpipe.console.Console;
+import dev.evalpipe.console.ConsoleAddress;
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.Sums;
 import dev.evalpipe.loader.PlanOptions;
@@ -91,7 +92,9 @@ class ClusterRecordTest {
                     null,
                     PlanOptions.Purpose.RUN));
     out = directory.resolve("results");
-    console = Consoles.start(services, directory.resolve("elsewhere"), "127.0.0.1", 0);
+    console =
+        Consoles.start(
+            services, directory.resolve("elsewhere"), new ConsoleAddress("127.0.0.1", 0));
   }
 
   @AfterAll
