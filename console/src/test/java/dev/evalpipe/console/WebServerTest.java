@@ -67,7 +67,7 @@ class WebServerTest {
     assertThat(get("../api/runs", "localhost", "")).startsWith("HTTP/1.1 401");
     assertThat(get("../" + Tokens.secret() + "/api/runs", "localhost", ""))
         .startsWith("HTTP/1.1 401");
-    assertThat(get("api/runs", "evals.example", "Origin: https://evals.example\r\n"))
+    assertThat(get("", "evals.example", "Origin: https://evals.example\r\n"))
         .startsWith("HTTP/1.1 200");
     assertThat(get("api/runs", "rebound.example", "")).startsWith("HTTP/1.1 403");
     assertThat(get("api/runs", "localhost:1", "Origin: http://localhost:2\r\n"))
