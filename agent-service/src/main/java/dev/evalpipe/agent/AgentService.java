@@ -1,5 +1,10 @@
 package dev.evalpipe.agent;
 
+import dev.evalpipe.schemas.live.RunningItem;
+import dev.evalpipe.schemas.live.ItemReport;
+import dev.evalpipe.schemas.live.ItemQuery;
+import dev.evalpipe.runtime.redact.Redactor;
+import dev.evalpipe.agent.attempt.RunningAttempts;
 import dev.evalpipe.agent.attempt.AgentResources;
 import dev.evalpipe.agent.attempt.AttemptContext;
 import dev.evalpipe.agent.attempt.AttemptSandboxes;
@@ -63,6 +68,7 @@ public final class AgentService {
   private final Control control;
   private final TaskStepScorer stepScorer;
   private final AttemptReporter reporter;
+  private final RunningAttempts running;
 
   /**
    * Starts nothing yet.
@@ -97,6 +103,7 @@ public final class AgentService {
     this.pluginLoader = new PluginLoader(blobs, allowCaseCode);
     this.control = new Control(freshSandboxes::lease, runs.maskingVariables(blobs));
     this.reporter = new AttemptReporter(metrics);
+    this.running = new RunningAttempts(new Redactor(secrets));
   }
 
   /**
@@ -117,6 +124,11 @@ public final class AgentService {
     return new Stage<>("agent", Topic.SANDBOX_STATUS, slots, this::run);
   }
 
+  /** Tells a console about the attempts that this worker runs. */
+  public ItemReport answer(ItemQuery query) {
+    return running.answer(query);
+  }
+
   private Optional<Outgoing> run(SandboxStatus status) {
     Launch launch = runs.launch(status.getItem().getLaunchId());
     if (launch.stopped() && status.getReadiness() == Readiness.SKIPPED) {
@@ -124,6 +136,18 @@ public final class AgentService {
       return Optional.empty();
     }
     AttemptContext attempt = new AttemptContext(status, resources);
+    running.add(attempt);
+    Optional<Outgoing> next = Optional.empty();
+    try {
+      next = run(status, launch, attempt);
+      return next;
+    } finally {
+      boolean attempted = next.filter(record -> record.value() instanceof Attempted).isPresent();
+      running.end(attempt, attempted ? RunningItem.State.ENDED : RunningItem.State.RETRIED);
+    }
+  }
+
+  private Optional<Outgoing> run(SandboxStatus status, Launch launch, AttemptContext attempt) {
     // The scorer, which learns whether the item failed, keeps its sandboxes.
     boolean mayKeep = launch.requested().getKeepSandboxes() != KeepSandboxes.NONE;
     Lease forScorers = null;

@@ -11,7 +11,7 @@ import java.util.Set;
 /** A run's finished items, and their files. */
 final class ItemRoutes {
   /** SVG is not among them, since it can hold a script. */
-  private static final Set<String> IMAGE_TYPES =
+  static final Set<String> IMAGE_TYPES =
       Set.of("image/png", "image/jpeg", "image/gif", "image/webp");
 
   private static final int PREVIEW_BYTES = 200_000;

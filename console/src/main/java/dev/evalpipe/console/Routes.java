@@ -32,13 +32,27 @@ final class Routes {
   }
 
   void json(String path, Function<PageRequest, Object> answer) {
-    get(path, request -> request.send("application/json", Json.bytes(answer.apply(request))));
+    get(path, asJson(answer));
+  }
+
+  /** For an answer that waits for other processes, which must not take up a worker thread. */
+  void slowJson(String path, Function<PageRequest, Object> answer) {
+    router
+        .get(path)
+        .handler(
+            context ->
+                Thread.startVirtualThread(
+                    () -> answer(new PageRequest(context, catalog), asJson(answer))));
   }
 
   void get(String path, RequestHandler handler) {
     router
         .get(path)
         .blockingHandler(context -> answer(new PageRequest(context, catalog), handler), false);
+  }
+
+  private static RequestHandler asJson(Function<PageRequest, Object> answer) {
+    return request -> request.send("application/json", Json.bytes(answer.apply(request)));
   }
 
   private static void answer(PageRequest request, RequestHandler handler) {

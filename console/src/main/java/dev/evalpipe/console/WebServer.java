@@ -75,6 +75,7 @@ final class WebServer implements Service {
   private Router routes() {
     Routes routes = new Routes(vertx, catalog);
     RunRoutes.addTo(routes, catalog);
+    RunningItemRoutes.addTo(routes, catalog.sources());
     ItemRoutes.addTo(routes);
     FigureRoutes.addTo(routes, catalog);
     // Last, since it takes every path that is left.

@@ -123,7 +123,7 @@ final class RedactingStore {
   RedactedItem storeItem(Item item, byte[] taskJson, byte[] attemptJson) throws IOException {
     Task task = Json.read(taskJson, Task.class);
     Attempt attempt = AttemptJson.read(attemptJson, task.input());
-    Redactor forItem = redactor.forData(canaries(attempt));
+    Redactor forItem = redactor.forTranscript(attempt.transcript());
     boolean taskAlters = forItem.alters(taskJson);
     Task keptTask =
         taskAlters || task.setup() != null || !task.files().isEmpty()
@@ -185,17 +185,6 @@ final class RedactingStore {
     boolean altered = storeRedacted(BlobReferences.inArtifacts(tree), with);
     altered |= with.redact(tree);
     return altered ? Json.MAPPER.treeToValue(tree.put("redacted", true), Attempt.class) : attempt;
-  }
-
-  /** Canaries look like credentials, but a rescore must find them in the stored attempt. */
-  private static List<String> canaries(Attempt attempt) {
-    List<String> tokens = new ArrayList<>();
-    for (Entry entry : attempt.transcript()) {
-      if (entry instanceof Entry.CanaryPlanted canary) {
-        tokens.add(canary.token());
-      }
-    }
-    return tokens;
   }
 
   /** Both documents are one line of JSON already. */

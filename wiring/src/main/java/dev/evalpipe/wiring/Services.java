@@ -198,7 +198,8 @@ public final class Services implements Service {
             allowCaseCode);
     Stage<SandboxStatus> bounded =
         ItemMemory.ofAgents(agent.stage(workers.agentSlots()), events("agent"));
-    return stages.start(ItemBlobs.of(blobs).storingForItems(bounded, SandboxStatus::getItem));
+    Service answering = connection.itemQueries().answerWith(agent::answer);
+    return Service.of(stages.start(ItemBlobs.of(blobs).storingForItems(bounded, SandboxStatus::getItem)), answering);
   }
 
   public Service startScorer() {

@@ -2,6 +2,8 @@ package dev.evalpipe.agent.attempt;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.evalpipe.schemas.live.RunningItem.Kind;
+import dev.evalpipe.runtime.Service;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.agent.external.gateway.request.PortableMessages;
@@ -169,12 +171,16 @@ public final class AgentSession implements AgentContext {
 
   @Override
   public Outcome run(AgentProgram program) throws InterruptedException {
-    return resources.external().run(this, program);
+try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
+ return resources.external().run(this, program);
+}
   }
 
   @Override
   public Outcome run(AgentServer server) throws InterruptedException {
-    return resources.external().run(this, server);
+try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
+ return resources.external().run(this, server);
+}
   }
 
   @Override
@@ -337,7 +343,10 @@ public final class AgentSession implements AgentContext {
       return Message.toolResult(call.id(), NOT_RUN);
     }
     attempt.budget().checkClock();
-    ToolOutput result = toolbox.run(call);
+    ToolOutput result;
+    try (Service _ = attempt.activities().begin(Kind.TOOL, agentId(), call.name())) {
+ result = toolbox.run(call);
+}
     toolResult(call.id(), call.name(), result.text(), result.failed());
     if (!result.images().isEmpty()) {
       resultImages.add(PortableMessages.imagesOf(call.id(), result.images()));

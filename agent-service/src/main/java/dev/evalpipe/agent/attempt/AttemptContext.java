@@ -50,6 +50,7 @@ public final class AttemptContext {
   private final Map<String, Attempt.Artifact> artifacts = new LinkedHashMap<>();
   private final Map<String, Map<String, ToolDefinition>> tools = new TreeMap<>();
   private final SideModels sideModels = new SideModels(this);
+  private final Activities activities = new Activities();
   private final AttemptSandboxes sandboxes;
   private volatile Task task;
   private volatile BlobStore blobs;
@@ -169,6 +170,14 @@ public final class AttemptContext {
     return sandboxes;
   }
 
+  public Activities activities() {
+    return activities;
+  }
+
+  long startedNanos() {
+    return startedNanos;
+  }
+
   /** Adds to the transcript, and returns the entry's position. */
   public synchronized int record(Entry entry) {
     return transcript.add(entry);
@@ -194,6 +203,13 @@ public final class AttemptContext {
 
   public synchronized List<Entry> transcript() {
     return transcript.entries();
+  }
+
+  /** The entries so far. Later snapshots with the same id only add to them. */
+  record Snapshot(String id, List<Entry> entries) {}
+
+  synchronized Snapshot snapshot() {
+    return new Snapshot(forked == null ? id : id + "-fork", transcript.entries());
   }
 
   synchronized List<Message> conversation(String agent) {

@@ -2,6 +2,8 @@ package dev.evalpipe.agent.attempt;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.evalpipe.schemas.live.RunningItem.Kind;
+import dev.evalpipe.runtime.Service;
 import dev.evalpipe.clients.model.Model;
 import dev.evalpipe.clients.model.PlainPrompt;
 import dev.evalpipe.clients.model.ProgramRequest;
@@ -85,7 +87,8 @@ final class ModelTurns {
 
   private Model.Reply ask(@Nullable Model server, Model.Request request, CallClock clock)
       throws InterruptedException {
-    try (clock) {
+    try (clock;
+ Service _ = attempt.activities().begin(Kind.MODEL, agent.agentId(), agent.model().toString())) {
       Model model =
           server == null
               ? attempt.models().model(agent.model(), agent.events(), clock)

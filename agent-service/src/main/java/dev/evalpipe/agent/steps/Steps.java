@@ -2,6 +2,8 @@ package dev.evalpipe.agent.steps;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.evalpipe.schemas.live.RunningItem.Kind;
+import dev.evalpipe.runtime.Service;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.evalpipe.agent.attempt.AttemptContext;
 import dev.evalpipe.api.sandbox.ProgramOutput;
@@ -76,7 +78,7 @@ public final class Steps {
     long began = System.nanoTime();
     StepOutput output;
     boolean broken = false;
-    try {
+    try (Service _ = attempt.activities().begin(Kind.STEP, null, step.id())) {
       output = runner.run(step, attempt.sandboxes().use(sandbox));
       attempt.recordRefusals();
     } catch (SandboxFailure e) {

@@ -2,6 +2,8 @@ package dev.evalpipe.agent.steps;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.evalpipe.schemas.live.RunningItem.Kind;
+import dev.evalpipe.runtime.Service;
 import dev.evalpipe.agent.attempt.AttemptContext;
 import dev.evalpipe.agent.fork.ForkPoint;
 import dev.evalpipe.api.sandbox.CheckRun;
@@ -108,7 +110,9 @@ public final class TaskStepRunner {
     CheckRun run = CheckRun.SUCCEEDED;
     for (String sandbox : scorers().map(ScorerSpec::sandbox).distinct().toList()) {
       if (run.failure() == null) {
+try (Service _ = begin("setup")) {
         run = TaskStepSetup.run(steps.get(next), attempt.sandboxes().use(sandbox), attempt.blobs());
+}
       }
     }
     record(TaskSteps.STARTED, began, "", run.failure());
@@ -143,8 +147,10 @@ public final class TaskStepRunner {
   private Map<String, Score> score() throws InterruptedException {
     long began = System.nanoTime();
     Attempt before = attempt.finish(null);
-    TaskStepScorer.ScoredStep result =
-        scorer.score(attempt.item(), attempt.task(), before, attempt.sandboxes().lease());
+    TaskStepScorer.ScoredStep result;
+try (Service _ = begin("scoring")) {
+        result = scorer.score(attempt.item(), attempt.task(), before, attempt.sandboxes().lease());
+}
     result.attempt().transcript().stream()
         .skip(before.transcript().size())
         .forEach(attempt::record);
@@ -154,6 +160,10 @@ public final class TaskStepRunner {
         .forEach(attempt::stepArtifact);
     recordScores(result.scores(), began);
     return result.scores();
+  }
+
+  private Service begin(String part) {
+    return attempt.activities().begin(Kind.STEP, null, steps.get(position).name() + " " + part);
   }
 
   private void recordScores(Map<String, Score> scores, long began) {

@@ -20,6 +20,9 @@ public final class ConsumedRecordCleaner {
   private static final long MAX_EVENTS = 1_000_000;
   private static final long BYTES_PER_EVENT = 160;
 
+  /** A few minutes of {@code workers}, which also carries the transcripts that a console shows. */
+  private static final long HEARTBEATS_KEPT = 1000;
+
   /** Events take at most one part in this many of the disk's free space. */
   private static final long DISK_DIVISOR = 16;
 
@@ -54,9 +57,12 @@ public final class ConsumedRecordCleaner {
       offsets = new TopicOffsets(kafka);
     }
     Map<TopicPartition, Long> needed = new HashMap<>();
-    offsets
-        .ends(Topic.EVENTS)
-        .forEach((partition, end) -> needed.put(partition, Math.max(0, end - eventsKept)));
+    for (Map.Entry<Topic<?>, Long> kept :
+        Map.<Topic<?>, Long>of(Topic.EVENTS, eventsKept, Topic.WORKERS, HEARTBEATS_KEPT).entrySet()) {
+      offsets
+          .ends(kept.getKey())
+          .forEach((partition, end) -> needed.put(partition, Math.max(0, end - kept.getValue())));
+    }
     for (Map.Entry<Topic<?>, List<String>> topic : CONSUMER_GROUPS.entrySet()) {
       TopicPartition only = new TopicPartition(kafka.name(topic.getKey().name()), 0);
       for (String group : topic.getValue()) {

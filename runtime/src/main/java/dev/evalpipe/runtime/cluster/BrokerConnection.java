@@ -40,6 +40,7 @@ public record BrokerConnection(
     Peers peers,
     StatusUpdates status,
     SpendLedgers ledgers,
+    ItemQueries itemQueries,
     Service subscription)
     implements Service {
 
@@ -67,6 +68,7 @@ public record BrokerConnection(
             kafkaSettings.envSecret() == null ? kafkaSettings.secret() : kafkaSettings.envSecret());
     StatusUpdates status = new StatusUpdates();
     SpendLedgers ledgers = new SpendLedgers(runs, peers.workerId(), publisher, reader, deployment);
+    ItemQueries itemQueries = new ItemQueries(publisher, peers.workerId());
     Service subscription =
         reader.follow(
             Map.of(Topic.RUNS.name(), TopicReader.BEGINNING, Topic.WORKERS.name(), TopicReader.END),
@@ -78,7 +80,7 @@ public record BrokerConnection(
               Heartbeat beat = reader.decode(Topic.WORKERS, record);
               if (beat.getSubject().equals(StatusUpdates.SUBJECT)) {
                 status.apply(beat);
-              } else if (!ledgers.apply(beat)) {
+              } else if (!ledgers.apply(beat) && !itemQueries.apply(beat)) {
                 peers.apply(beat);
               }
             });
@@ -91,6 +93,7 @@ public record BrokerConnection(
         peers,
         status,
         ledgers,
+        itemQueries,
         Service.of(deployment.watchBroker(kafka), subscription));
   }
 

@@ -1,5 +1,6 @@
 package dev.evalpipe.runtime.redact;
 
+import dev.evalpipe.schemas.attempt.Entry;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonStreamContext;
 import com.fasterxml.jackson.core.JsonToken;
@@ -52,6 +53,15 @@ public final class Redactor {
    */
   public Redactor forData(Collection<String> spared) {
     return new Redactor(secrets, true, spared);
+  }
+
+  /** A redactor for the data of the attempt with that transcript. Its canaries stay. */
+  public Redactor forTranscript(List<Entry> transcript) {
+    return forData(
+        transcript.stream()
+            .filter(Entry.CanaryPlanted.class::isInstance)
+            .map(entry -> ((Entry.CanaryPlanted) entry).token())
+            .toList());
   }
 
   public String redact(String text) {
