@@ -1,13 +1,35 @@
 // Shows the view that the address names. A view fills the element that it is given.
 import { comparePage } from './compare.js';
 import { empty, h } from './dom.js';
+import { currentPlace, goTo } from './place.js';
 import { runPage } from './run.js';
 import { runsPage } from './runs.js';
 import { templatePage } from './template.js';
 
 const PAGES = { runs: runsPage, run: runPage, compare: comparePage, new: templatePage };
 
+const main = document.querySelector('main');
 let leaving = new AbortController();
+
+/** The history entry whose view is on the page, and that view's path. */
+let shown = null;
+
+/** Back, Forward and Reload return to the place that is saved here. */
+function savePlace() {
+  if (!shown) return {};
+  const place = currentPlace();
+  try {
+    sessionStorage.setItem(shown.entry, JSON.stringify(place));
+  } catch {
+    sessionStorage.clear();
+  }
+  return place;
+}
+
+function historyEntry() {
+  if (!history.state?.entry) history.replaceState({ entry: `place ${Math.random()}` }, '');
+  return history.state.entry;
+}
 
 async function show() {
   leaving.abort();
@@ -15,6 +37,7 @@ async function show() {
   const { signal } = leaving;
   const [path, search] = location.hash.slice(2).split('?');
   const [name, ...parts] = (path || 'runs').split('/');
+  const entry = historyEntry();
   const view = h('.stack');
   try {
     if (!Object.hasOwn(PAGES, name)) throw new Error('There is no such page.');
@@ -28,17 +51,26 @@ async function show() {
     tab.ariaCurrent = tab.dataset.section.startsWith(name) ? 'page' : null;
   }
   document.title = `${view.querySelector('h1')?.textContent ?? 'Console'} · evalpipe`;
-  document.querySelector('main').replaceChildren(view);
-  scrollTo(0, 0);
-  view.querySelector('[aria-current=location]')?.scrollIntoView({ block: 'center' });
+  const { folds, focus } = savePlace();
+  const carried = { focus, folds: shown?.path === path ? folds : [] };
+  main.replaceChildren(view);
+  shown = { entry, path };
+  goTo(JSON.parse(sessionStorage.getItem(entry)) ?? carried);
 }
 
-/** A link that names a key follows it too, unless the user is typing. */
-function followKey({ key, target, altKey, ctrlKey, metaKey }) {
-  if (altKey || ctrlKey || metaKey || target.matches('input, select')) return;
-  document.querySelector(`a[aria-keyshortcuts="${CSS.escape(key)}"]`)?.click();
+/** A key follows the link, or enters the field, that names it, unless the user is typing. */
+function followKey(event) {
+  const { key, target, altKey, ctrlKey, metaKey } = event;
+  if (altKey || ctrlKey || metaKey || target.matches('input, select, textarea')) return;
+  const named = document.querySelector(`[aria-keyshortcuts="${CSS.escape(key)}"]`);
+  if (!named) return;
+  event.preventDefault();
+  if (named.matches('input')) named.focus();
+  else named.click();
 }
 
+history.scrollRestoration = 'manual';
+addEventListener('pagehide', savePlace);
 addEventListener('keydown', followKey);
 addEventListener('hashchange', show);
 show();
