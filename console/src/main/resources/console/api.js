@@ -19,7 +19,7 @@ export async function fetchText(parts, query) {
   offline.hidden = response != null;
   if (!response) throw new Error('The console cannot be reached.');
   const body = await response.text();
-  if (!response.ok) throw new Error(body);
+  if (!response.ok) throw Object.assign(new Error(body), { status: response.status });
   return body;
 }
 
@@ -29,6 +29,15 @@ export const get = async (parts, query) => JSON.parse(await fetchText(parts, que
 let pressed = false;
 for (const type of ['pointerdown', 'pointermove', 'pointerup', 'pointercancel']) {
   addEventListener(type, ({ buttons }) => (pressed = buttons === 1));
+}
+
+/** Calls step each second that the page is seen, until the signal aborts or step returns false. */
+export async function poll(signal, step) {
+  while (!signal.aborted) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLIS));
+    if (document.hidden || signal.aborted) continue;
+    if ((await step().catch(() => true)) === false) return;
+  }
 }
 
 /**

@@ -3,12 +3,13 @@ import { follow, link } from './api.js';
 import { h } from './dom.js';
 import { flowTab } from './flow.js';
 import { model, plural, statePill, when } from './format.js';
-import { itemTab } from './item.js';
 import { itemsTab } from './items.js';
+import { itemPage, runningTab } from './live.js';
 import { overview } from './overview.js';
 
 const TABS = [
   ['', 'Overview'],
+  ['running', 'In progress'],
   ['items', 'Items'],
   ['flow', 'Case flow'],
 ];
@@ -62,6 +63,7 @@ export async function runPage(view, { parts: [id, tab = '', index], query, signa
   });
   view.append(head, body);
   if (tab === 'flow') await flowTab(body, run, query, signal, isLive(run));
-  else if (tab === 'items' && index) await itemTab(body, run, Number(index), query);
+  else if (tab === 'items' && index) await itemPage(body, run, Number(index), query, signal);
+  else if (tab === 'running') await runningTab(body, run, query, signal);
   else if (tab === 'items') await itemsTab(body, run, query, signal, isLive(run));
 }
