@@ -37,7 +37,10 @@ function stage({ activities: [first, ...others], turns }) {
 
 const silence = (workers) =>
   workers > 0 &&
-  h('p.small.warning', `No answer from ${plural(workers, 'agent worker')}, so items may be missing.`);
+  h(
+    'p.small.warning',
+    `No answer from ${plural(workers, 'agent worker')}, so items may be missing.`,
+  );
 
 function runningTable(run, items) {
   const href = (item) => link(['run', run.id, 'items', item.index]);
@@ -95,7 +98,10 @@ export async function runningTab(body, { card: run }, query, signal) {
             h(
               'header',
               h('h2', `${plural(running, 'item')} in progress`),
-              h('span.soft.small', cut ? `${count(items.length)} shown, oldest first` : 'oldest first'),
+              h(
+                'span.soft.small',
+                cut ? `${count(items.length)} shown, oldest first` : 'oldest first',
+              ),
               cut && limit < MOST_LISTED && h('button.more.push', { click: more }, 'Show more'),
             ),
             runningTable(run, items),
@@ -136,8 +142,14 @@ function statusBar(item, working, silent) {
     'footer.now',
     h(working ? 'span.pulse.on' : 'span.pulse'),
     h('.doing', working ? activities : standstill(item, silent)),
-    item && h('span.soft.small.figure', plural(item.turns, 'turn'), h('span.wide', ` · ${tokens(item.usage)}`)),
-    item && h('button.button', { click: followEnd, title: 'Scroll along with new entries' }, 'Follow'),
+    item &&
+      h(
+        'span.soft.small.figure',
+        plural(item.turns, 'turn'),
+        h('span.wide', ` · ${tokens(item.usage)}`),
+      ),
+    item &&
+      h('button.button', { click: followEnd, title: 'Scroll along with new entries' }, 'Follow'),
   );
 }
 

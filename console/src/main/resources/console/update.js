@@ -29,7 +29,8 @@ export function keep(node) {
 }
 
 /** Siblings of one identity are paired in order. */
-export const identity = (node) => `${node.nodeName} ${node.dataset?.key ?? node.classList?.[0] ?? ''}`;
+export const identity = (node) =>
+  `${node.nodeName} ${node.dataset?.key ?? node.classList?.[0] ?? ''}`;
 
 /**
  * Makes parts the children of parent. A drawn element is paired with the one on the page that has its

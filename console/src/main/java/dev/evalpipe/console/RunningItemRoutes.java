@@ -62,7 +62,8 @@ final class RunningItemRoutes {
             launchId,
             workers ->
                 new ItemQuery.Oldest(
-                    launchId, Math.min(limit, Math.max(MIN_LISTED_BY_WORKER, 2 * limit / workers))));
+                    launchId,
+                    Math.min(limit, Math.max(MIN_LISTED_BY_WORKER, 2 * limit / workers))));
     return new RunningList(
         reports.all().stream().mapToInt(ItemReport::matching).sum(),
         reports.all().stream()
@@ -90,7 +91,8 @@ final class RunningItemRoutes {
       return new RunningTranscript(null, null, reports.silent());
     }
     part.entries()
-        .forEach(entry -> entry.at("/message/images").findValuesAsText("blob").forEach(this::admit));
+        .forEach(
+            entry -> entry.at("/message/images").findValuesAsText("blob").forEach(this::admit));
     return new RunningTranscript(newest.items().getFirst(), part, reports.silent());
   }
 

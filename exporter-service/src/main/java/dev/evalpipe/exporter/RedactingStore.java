@@ -17,7 +17,6 @@ import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Attempt;
 import dev.evalpipe.schemas.attempt.AttemptJson;
-import dev.evalpipe.schemas.attempt.Entry;
 import dev.evalpipe.schemas.attempt.Verdict;
 import dev.evalpipe.schemas.avro.Item;
 import dev.evalpipe.schemas.chat.Message;

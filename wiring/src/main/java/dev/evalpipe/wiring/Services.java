@@ -199,7 +199,9 @@ public final class Services implements Service {
     Stage<SandboxStatus> bounded =
         ItemMemory.ofAgents(agent.stage(workers.agentSlots()), events("agent"));
     Service answering = connection.itemQueries().answerWith(agent::answer);
-    return Service.of(stages.start(ItemBlobs.of(blobs).storingForItems(bounded, SandboxStatus::getItem)), answering);
+    return Service.of(
+        stages.start(ItemBlobs.of(blobs).storingForItems(bounded, SandboxStatus::getItem)),
+        answering);
   }
 
   public Service startScorer() {

@@ -35,7 +35,8 @@ public final class Activities {
     List<Begun> all = List.copyOf(begun);
     return all.stream()
         .flatMap(
-            work -> work.kind() == Kind.PROGRAM ? ofProgram(work, all, transcript) : Stream.of(work))
+            work ->
+                work.kind() == Kind.PROGRAM ? ofProgram(work, all, transcript) : Stream.of(work))
         .map(Begun::now)
         .toList();
   }
@@ -61,7 +62,8 @@ public final class Activities {
                 .toList();
         return open.isEmpty()
             ? Stream.of(program)
-            : open.stream().map(call -> new Begun(Kind.TOOL, agent, call.name(), reply.timeMillis()));
+            : open.stream()
+                .map(call -> new Begun(Kind.TOOL, agent, call.name(), reply.timeMillis()));
       }
     }
     return Stream.of(program);

@@ -2,8 +2,6 @@ package dev.evalpipe.agent.attempt;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.evalpipe.schemas.live.RunningItem.Kind;
-import dev.evalpipe.runtime.Service;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.agent.external.gateway.request.PortableMessages;
@@ -22,12 +20,14 @@ import dev.evalpipe.clients.model.Model;
 import dev.evalpipe.clients.model.ProgramRequest;
 import dev.evalpipe.clients.sandbox.RemoteSandbox;
 import dev.evalpipe.clients.sandbox.SandboxPaths;
+import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.cluster.Events;
 import dev.evalpipe.schemas.EventType;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Attempt;
 import dev.evalpipe.schemas.attempt.Entry;
 import dev.evalpipe.schemas.chat.Message;
+import dev.evalpipe.schemas.live.RunningItem.Kind;
 import dev.evalpipe.schemas.plan.AgentSpec;
 import dev.evalpipe.schemas.plan.CaseFile;
 import dev.evalpipe.schemas.plan.ModelRef;
@@ -171,16 +171,16 @@ public final class AgentSession implements AgentContext {
 
   @Override
   public Outcome run(AgentProgram program) throws InterruptedException {
-try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
- return resources.external().run(this, program);
-}
+    try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
+      return resources.external().run(this, program);
+    }
   }
 
   @Override
   public Outcome run(AgentServer server) throws InterruptedException {
-try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
- return resources.external().run(this, server);
-}
+    try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
+      return resources.external().run(this, server);
+    }
   }
 
   @Override
@@ -345,8 +345,8 @@ try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harnes
     attempt.budget().checkClock();
     ToolOutput result;
     try (Service _ = attempt.activities().begin(Kind.TOOL, agentId(), call.name())) {
- result = toolbox.run(call);
-}
+      result = toolbox.run(call);
+    }
     toolResult(call.id(), call.name(), result.text(), result.failed());
     if (!result.images().isEmpty()) {
       resultImages.add(PortableMessages.imagesOf(call.id(), result.images()));

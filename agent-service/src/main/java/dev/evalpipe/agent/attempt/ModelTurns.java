@@ -2,18 +2,18 @@ package dev.evalpipe.agent.attempt;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.evalpipe.schemas.live.RunningItem.Kind;
-import dev.evalpipe.runtime.Service;
 import dev.evalpipe.clients.model.Model;
 import dev.evalpipe.clients.model.PlainPrompt;
 import dev.evalpipe.clients.model.ProgramRequest;
 import dev.evalpipe.runtime.ItemFailure;
+import dev.evalpipe.runtime.Service;
 import dev.evalpipe.schemas.EventType;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Entry;
 import dev.evalpipe.schemas.attempt.ErrorKind;
 import dev.evalpipe.schemas.chat.ChoiceLikelihood;
 import dev.evalpipe.schemas.chat.Message;
+import dev.evalpipe.schemas.live.RunningItem.Kind;
 import dev.evalpipe.schemas.plan.Sampling;
 import java.time.Duration;
 import java.util.List;
@@ -88,7 +88,8 @@ final class ModelTurns {
   private Model.Reply ask(@Nullable Model server, Model.Request request, CallClock clock)
       throws InterruptedException {
     try (clock;
- Service _ = attempt.activities().begin(Kind.MODEL, agent.agentId(), agent.model().toString())) {
+        Service _ =
+            attempt.activities().begin(Kind.MODEL, agent.agentId(), agent.model().toString())) {
       Model model =
           server == null
               ? attempt.models().model(agent.model(), agent.events(), clock)

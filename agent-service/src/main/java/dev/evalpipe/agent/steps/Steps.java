@@ -2,8 +2,6 @@ package dev.evalpipe.agent.steps;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.evalpipe.schemas.live.RunningItem.Kind;
-import dev.evalpipe.runtime.Service;
 import com.fasterxml.jackson.annotation.JsonTypeName;
 import dev.evalpipe.agent.attempt.AttemptContext;
 import dev.evalpipe.api.sandbox.ProgramOutput;
@@ -12,10 +10,12 @@ import dev.evalpipe.clients.script.Control;
 import dev.evalpipe.clients.script.StepOutput;
 import dev.evalpipe.clients.script.StepRunner;
 import dev.evalpipe.runtime.ItemFailure;
+import dev.evalpipe.runtime.Service;
 import dev.evalpipe.schemas.EventType;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Entry;
 import dev.evalpipe.schemas.attempt.ErrorKind;
+import dev.evalpipe.schemas.live.RunningItem.Kind;
 import dev.evalpipe.schemas.plan.SandboxProfile;
 import dev.evalpipe.schemas.plan.SandboxSpec;
 import dev.evalpipe.schemas.plan.Step;

@@ -2,8 +2,6 @@ package dev.evalpipe.agent.steps;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.evalpipe.schemas.live.RunningItem.Kind;
-import dev.evalpipe.runtime.Service;
 import dev.evalpipe.agent.attempt.AttemptContext;
 import dev.evalpipe.agent.fork.ForkPoint;
 import dev.evalpipe.api.sandbox.CheckRun;
@@ -11,10 +9,12 @@ import dev.evalpipe.clients.script.Control;
 import dev.evalpipe.clients.script.StepOutput;
 import dev.evalpipe.clients.script.TaskStepScorer;
 import dev.evalpipe.clients.script.TaskStepSetup;
+import dev.evalpipe.runtime.Service;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Attempt;
 import dev.evalpipe.schemas.attempt.Entry;
 import dev.evalpipe.schemas.attempt.Score;
+import dev.evalpipe.schemas.live.RunningItem.Kind;
 import dev.evalpipe.schemas.plan.ScorerSpec;
 import dev.evalpipe.schemas.plan.TaskSteps;
 import java.util.HashSet;
@@ -110,9 +110,10 @@ public final class TaskStepRunner {
     CheckRun run = CheckRun.SUCCEEDED;
     for (String sandbox : scorers().map(ScorerSpec::sandbox).distinct().toList()) {
       if (run.failure() == null) {
-try (Service _ = begin("setup")) {
-        run = TaskStepSetup.run(steps.get(next), attempt.sandboxes().use(sandbox), attempt.blobs());
-}
+        try (Service _ = begin("setup")) {
+          run =
+              TaskStepSetup.run(steps.get(next), attempt.sandboxes().use(sandbox), attempt.blobs());
+        }
       }
     }
     record(TaskSteps.STARTED, began, "", run.failure());
@@ -148,9 +149,9 @@ try (Service _ = begin("setup")) {
     long began = System.nanoTime();
     Attempt before = attempt.finish(null);
     TaskStepScorer.ScoredStep result;
-try (Service _ = begin("scoring")) {
-        result = scorer.score(attempt.item(), attempt.task(), before, attempt.sandboxes().lease());
-}
+    try (Service _ = begin("scoring")) {
+      result = scorer.score(attempt.item(), attempt.task(), before, attempt.sandboxes().lease());
+    }
     result.attempt().transcript().stream()
         .skip(before.transcript().size())
         .forEach(attempt::record);

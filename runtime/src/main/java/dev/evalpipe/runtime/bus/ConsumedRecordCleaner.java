@@ -58,7 +58,8 @@ public final class ConsumedRecordCleaner {
     }
     Map<TopicPartition, Long> needed = new HashMap<>();
     for (Map.Entry<Topic<?>, Long> kept :
-        Map.<Topic<?>, Long>of(Topic.EVENTS, eventsKept, Topic.WORKERS, HEARTBEATS_KEPT).entrySet()) {
+        Map.<Topic<?>, Long>of(Topic.EVENTS, eventsKept, Topic.WORKERS, HEARTBEATS_KEPT)
+            .entrySet()) {
       offsets
           .ends(kept.getKey())
           .forEach((partition, end) -> needed.put(partition, Math.max(0, end - kept.getValue())));

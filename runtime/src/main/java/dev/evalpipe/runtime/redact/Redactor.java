@@ -1,6 +1,5 @@
 package dev.evalpipe.runtime.redact;
 
-import dev.evalpipe.schemas.attempt.Entry;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonStreamContext;
 import com.fasterxml.jackson.core.JsonToken;
@@ -9,6 +8,7 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.databind.node.TextNode;
 import dev.evalpipe.schemas.Json;
+import dev.evalpipe.schemas.attempt.Entry;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
