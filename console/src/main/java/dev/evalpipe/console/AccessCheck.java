@@ -14,7 +14,7 @@ import java.util.regex.Pattern;
 record AccessCheck(String token, String hostName) {
   private static final String POLICY =
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
-          + " base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
+          + " font-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
           + " require-trusted-types-for 'script'";
 
   /** Host names that DNS rebinding cannot point at this machine. */

@@ -8,11 +8,15 @@ import org.jspecify.annotations.Nullable;
  * Which items a list shows. An empty text asks for any.
  *
  * @param status scored, error, cancelled or truncated, or {@code error:} and a kind
+ * @param stop a stop reason
+ * @param cause of a zero, or {@code failed_check} for any but {@code no_answer}
  * @param group a column, an equals sign and a value
  * @param from the lowest index; {@code to} is one past the highest
  */
 record ItemFilter(
     String status,
+    String stop,
+    String cause,
     String scorer,
     double least,
     double most,
@@ -32,6 +36,8 @@ record ItemFilter(
         };
     return new ItemFilter(
         text.apply("status", ""),
+        text.apply("stop", ""),
+        text.apply("cause", ""),
         text.apply("scorer", ""),
         Double.parseDouble(text.apply("min", "-Infinity")),
         Double.parseDouble(text.apply("max", "Infinity")),
@@ -43,8 +49,11 @@ record ItemFilter(
         Math.max(1, Integer.parseInt(text.apply("page", "1"))));
   }
 
+  boolean limitsScore() {
+    return Double.isFinite(least) || Double.isFinite(most);
+  }
+
   boolean admitsScore(double value) {
-    return (Double.isInfinite(least) && Double.isInfinite(most))
-        || (value >= least && value <= most);
+    return value >= least && value <= most;
   }
 }

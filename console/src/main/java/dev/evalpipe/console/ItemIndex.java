@@ -23,6 +23,12 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.IdentityHashMap;
+import java.util.SequencedMap;
+import java.util.TreeMap;
+import dev.evalpipe.console.FilterFields.FilterCounts;
+import dev.evalpipe.schemas.plan.Plan;
+import dev.evalpipe.schemas.plan.Scenario;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Objects;
@@ -33,52 +39,32 @@ import org.jspecify.annotations.Nullable;
 /** An index of a run's items, a few bytes each, that keeps up as its files grow. */
 final class ItemIndex {
   private static final int PAGE = 50;
-  private static final int LONGEST_EXCERPT = 240;
+  private static final int SEARCHES_KEPT = 4;
 
   /** One page of the items that match, in the order of the run. */
-  record ItemPage(int matching, int page, int pages, List<ItemRow> rows) {}
-
-  /** An item in a list. Its texts are cut short. */
-  record ItemRow(
-      int index,
-      String itemId,
-      String taskId,
-      int sampleIndex,
-      int cell,
-      Result.Status status,
-      @Nullable ItemError error,
-      Map<String, Double> scores,
-      String input,
-      String answer,
-      String target,
-      boolean truncated) {}
+  record ItemPage(int matching, int page, int pages, List<ItemRow> rows, FilterCounts counts) {}
 
   /**
-   * A whole item. {@code stored} is its line of attempts.jsonl, and its neighbours are those in the
-   * filtered list.
+   * A whole item. Its neighbours are those in the filtered list.
+   *
+   * @param stored its line of attempts.jsonl
+   * @param unsent the prompts that it was to start with, if it ended before they were sent
    */
   record ItemDetail(
       JsonNode result,
       @Nullable AttemptLine stored,
+      String question,
+      List<Message> unsent,
       int cell,
       @Nullable Integer previous,
       @Nullable Integer next) {}
 
-  /** The part of a result that the index keeps. Jackson skips the rest. */
-  private record ScoredFields(
-      Map<String, Score> scores,
-      String status,
-      FilterFields.@Nullable FilteredError error,
-      Map<String, String> groups,
-      boolean truncated,
-      Sandboxing.State sandboxState) {
-    FilterFields fields() {
-      return new FilterFields(status, error, groups, truncated, sandboxState);
-    }
-  }
+  @SuppressWarnings("ArrayRecordComponent") // Never compared.
+  private record Matches(int[] indexes, FilterCounts counts) {}
 
   private final RunDirectory run;
   private final RunManifest manifest;
+  private final Consumer<Path> fetch;
   private final long[] resultOffsets;
   private final StoredAttempts attempts;
   private final @Nullable FilterFields[] fields;
@@ -92,14 +78,16 @@ final class ItemIndex {
 
   private final List<@Nullable Object> openedFileKeys;
   private long resultsRead;
+  private volatile @Nullable Plan plan;
 
-  private @Nullable TextSearch search;
+  /** By their text, the one that was used last at the end. */
+  private final SequencedMap<String, TextSearch> searches = new LinkedHashMap<>();
 
   ItemIndex(RunDirectory run, RunManifest manifest, Consumer<Path> fetch) {
     this.run = run;
     this.manifest = manifest;
+    this.fetch = fetch;
     this.resultOffsets = new long[manifest.itemCount()];
-
     this.fields = new FilterFields[resultOffsets.length];
     fetch.accept(run.attempts().file());
     this.openedFileKeys = fileKeys();
@@ -112,24 +100,33 @@ final class ItemIndex {
   }
 
   synchronized ItemPage page(ItemFilter filter) {
-    int[] matching = matching(filter).toArray();
+    Matches matches = matching(filter);
+    int[] matching = matches.indexes();
     int pages = Math.max(1, Math.ceilDiv(matching.length, PAGE));
     int page = Math.min(filter.page(), pages);
-    return new ItemPage(
-        matching.length,
-        page,
-        pages,
-        Arrays.stream(matching).skip((page - 1L) * PAGE).limit(PAGE).mapToObj(this::row).toList());
+    int[] shown = Arrays.stream(matching).skip((page - 1L) * PAGE).limit(PAGE).toArray();
+    List<String> questions =
+        ItemPrompts.withoutSharedStart(Arrays.stream(shown).mapToObj(this::question).toList());
+    TextSearch search = searches.get(filter.search());
+    List<ItemRow> rows =
+        IntStream.range(0, shown.length)
+            .mapToObj(i -> row(shown[i], questions.get(i), search))
+            .toList();
+    return new ItemPage(matching.length, page, pages, rows, matches.counts());
   }
 
   synchronized ItemDetail item(int index, ItemFilter filter) {
-    int[] matching = matching(filter).toArray();
+    int[] matching = matching(filter).indexes();
     if (index < 0 || index >= resultOffsets.length || fields[index] == null) {
       throw new NoSuchElementException("This item has no result yet.");
     }
+    AttemptLine stored = stored(index);
+    List<Message> unsent = unsent(stored);
     return new ItemDetail(
         run.results().at(resultOffsets[index]).as(JsonNode.class),
-        attempts.isReadable(index) ? attempts.get(index) : null,
+        stored,
+        stored == null ? "" : ItemPrompts.question(stored, unsent),
+        unsent,
         manifest.cellPosition(index),
         Arrays.stream(matching)
             .filter(other -> other < index)
@@ -145,42 +142,56 @@ final class ItemIndex {
         .anyMatch(item -> item.sandboxState() == Sandboxing.State.READY);
   }
 
-  private IntStream matching(ItemFilter filter) {
+  private Matches matching(ItemFilter filter) {
     readNewLines();
-    BitSet found = filter.search().isEmpty() ? null : found(filter.search());
+    TextSearch search = filter.search().isEmpty() ? null : searched(filter.search());
     String scorer =
         filter.scorer().isEmpty()
             ? manifest.cells().getFirst().scorers().stream().findFirst().orElse("")
             : filter.scorer();
+    int[] candidates =
+        IntStream.range(filter.from(), Math.min(filter.to(), resultOffsets.length))
+            .filter(
+                index ->
+                    fields[index] != null
+                        && (!filter.limitsScore() || filter.admitsScore(value(scorer, index)))
+                        && (filter.cell() < 0 || manifest.cellPosition(index) == filter.cell())
+                        && (search == null || search.found(index)))
+            .toArray();
 
-    return IntStream.range(filter.from(), Math.min(filter.to(), resultOffsets.length))
-        .filter(
-            index -> {
-              FilterFields item = fields[index];
-              return item != null
-                  && item.match(filter)
-                  && filter.admitsScore(value(scorer, index))
-                  && (filter.cell() < 0 || manifest.cellPosition(index) == filter.cell())
-                  && (found == null || found.get(index));
-            });
+    Map<@Nullable FilterFields, Integer> items = new IdentityHashMap<>();
+    for (int index : candidates) {
+      items.merge(fields[index], 1, Integer::sum);
+    }
+    FilterCounts counts = new FilterCounts(new TreeMap<>(), new TreeMap<>(), new TreeMap<>());
+    for (FilterFields distinct : distinctFields.keySet()) {
+      if (!distinct.count(items.getOrDefault(distinct, 0), filter, counts)) {
+        items.remove(distinct);
+      }
+    }
+    return new Matches(
+        Arrays.stream(candidates).filter(index -> items.containsKey(fields[index])).toArray(),
+        counts);
   }
 
   /** Reads results before attempts. An attempt is written before its result, so none is missed. */
   private void readNewLines() {
-    resultsRead =
-        run.results()
-            .forEachFrom(
-                resultsRead,
-                line -> {
-                  int index = line.index(resultOffsets.length);
-                  if (fields[index] == null) {
-                    ScoredFields item = line.as(ScoredFields.class);
-                    keepScores(index, item.scores());
-                    fields[index] = distinctFields.computeIfAbsent(item.fields(), same -> same);
-                    resultOffsets[index] = line.offset();
-                  }
-                });
+    resultsRead = run.results().forEachInParallel(resultsRead, this::take);
     attempts.readNewLines();
+  }
+
+  /** Several threads call this at once. Of an item's results, the first counts. */
+  private void take(JsonLines.Line line) {
+    int index = line.index(resultOffsets.length);
+    BriefResult item = BriefResult.withoutOutput(line).as(BriefResult.class);
+    FilterFields own = item.fields();
+    synchronized (resultOffsets) {
+      if (fields[index] == null || line.offset() < resultOffsets[index]) {
+        keepScores(index, item.scores());
+        fields[index] = distinctFields.computeIfAbsent(own, same -> same);
+        resultOffsets[index] = line.offset();
+      }
+    }
   }
 
   private void keepScores(int index, Map<String, Score> given) {
@@ -223,40 +234,58 @@ final class ItemIndex {
         });
   }
 
-  private BitSet found(String text) {
-    if (search == null || !search.isFor(text)) {
-      search = new TextSearch(text);
+  private TextSearch searched(String text) {
+    TextSearch kept = searches.get(text);
+    TextSearch search = kept == null ? new TextSearch(text, run, resultOffsets.length) : kept;
+    searches.putLast(text, search);
+    if (searches.size() > SEARCHES_KEPT) {
+      searches.pollFirstEntry();
     }
-    return search.in(run, attempts, resultOffsets.length);
+    fetch.accept(run.trajectories().file());
+    search.readNewLines(resultsRead, this::unsentIfUnscored);
+    return search;
   }
 
-  private ItemRow row(int index) {
-    Result result = run.results().at(resultOffsets[index]).as(Result.class);
+  private ItemRow row(int index, String question, @Nullable TextSearch search) {
+    JsonLines.Line line = run.results().at(resultOffsets[index]);
     Map<String, Double> values = new LinkedHashMap<>();
     scores.keySet().forEach(key -> values.put(key, value(key, index)));
     values.values().removeIf(value -> value.isNaN());
-    String answer =
-        result.scores().values().stream()
-            .map(Score::answer)
-            .filter(Objects::nonNull)
-            .findFirst()
-            .orElse(result.output());
-    List<Message> input =
-        attempts.isReadable(index) ? attempts.get(index).task().input() : List.of();
-    ItemError error = result.error();
-    return new ItemRow(
-        index,
-        result.itemId(),
-        result.taskId(),
-        result.sampleIndex(),
+    return ItemRow.of(
+        line.as(Result.class),
         manifest.cellPosition(index),
-        result.status(),
-        error == null ? null : new ItemError(error.kind(), excerpt(error.message())),
         values,
-        input.isEmpty() ? "" : excerpt(input.getLast().text()),
-        excerpt(answer),
-        excerpt(String.join(", ", result.targets())),
-        result.truncated());
+        question,
+        search == null ? null : search.snippet(line, unsentIfUnscored(index)));
+  }
+
+  private @Nullable AttemptLine stored(int index) {
+    return attempts.isReadable(index) ? attempts.get(index) : null;
+  }
+
+  private String question(int index) {
+    AttemptLine stored = stored(index);
+    return stored == null ? "" : ItemPrompts.question(stored, unsent(stored));
+  }
+
+  /** Spares a search the reading of each scored item's attempt. */
+  private List<Message> unsentIfUnscored(int index) {
+    FilterFields item = fields[index];
+    return item == null || item.statuses().contains("scored") ? List.of() : unsent(stored(index));
+  }
+
+  private List<Message> unsent(@Nullable AttemptLine stored) {
+    return stored == null ? List.of() : ItemPrompts.unsent(stored, () -> scenario(stored.index()));
+  }
+
+  private Scenario scenario(int index) {
+    Plan known = plan;
+    if (known == null) {
+      fetch.accept(run.planFile());
+      known = run.plan();
+      plan = known;
+    }
+    return known.cells().get(manifest.cellPosition(index)).scenario();
   }
 
   private List<@Nullable Object> fileKeys() {
@@ -269,9 +298,5 @@ final class ItemIndex {
       }
     }
     return keys;
-  }
-
-  private static String excerpt(String text) {
-    return Excerpts.start(text, LONGEST_EXCERPT);
   }
 }

@@ -1,105 +1,86 @@
 package dev.evalpipe.console;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonToken;
+import dev.evalpipe.console.SearchPhrase.Snippet;
 import dev.evalpipe.runtime.rundir.JsonLines;
 import dev.evalpipe.runtime.rundir.RunDirectory;
-import dev.evalpipe.runtime.rundir.StoredAttempts;
-import dev.evalpipe.schemas.Json;
-import java.io.IOException;
-import java.util.BitSet;
-import java.util.Comparator;
-import java.util.Locale;
-import java.util.Set;
-import java.util.regex.Pattern;
+import dev.evalpipe.schemas.chat.Message;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/**
- * Finds the items whose result, task or transcript holds a text, whatever the case of its letters.
- */
+/** The items of a run whose prompts, targets or transcript hold a phrase. It keeps no text. */
 final class TextSearch {
-  private static final Set<String> METADATA_KEYS =
-      Set.of(
-          "id",
-          "attempt_id",
-          "blob",
-          "encrypted_original",
-          "sha256",
-          "same_as",
-          "role",
-          "type",
-          "mode",
-          "state",
-          "isolation_mode",
-          "sandbox_state");
+  private final SearchPhrase phrase;
+  private final RunDirectory run;
 
-  private final String wanted;
+  /** For each item, where its trajectory starts if that has a hit, or else -1. */
+  private final long[] inTrajectory;
 
-  /** The longest part of the text that JSON does not escape. A line without it is not parsed. */
-  private final byte[] prefilter;
-
-  private final BitSet found = new BitSet();
+  private final boolean[] inTask;
   private long resultsRead;
-  private long attemptsRead;
+  private long trajectoriesRead;
 
-  TextSearch(String text) {
-    this.wanted = text.toLowerCase(Locale.ROOT);
-    this.prefilter =
-        Pattern.compile("[^ -~]|[\"\\\\]")
-            .splitAsStream(wanted)
-            .max(Comparator.comparingInt(String::length))
-            .orElse("")
-            .getBytes(UTF_8);
-  }
-
-  boolean isFor(String text) {
-    return wanted.equals(text.toLowerCase(Locale.ROOT));
-  }
-
-  /** Reads only what the files gained since the last call. */
-  BitSet in(RunDirectory run, StoredAttempts attempts, int items) {
-    JsonLines.LineVisitor check =
-        line -> {
-          if (passesPrefilter(line.bytes())
-              && !found.get(line.index(items))
-              && hasMatchingValue(line.bytes())) {
-            found.set(line.index(items));
-          }
-        };
-    resultsRead = run.results().forEachFrom(resultsRead, check);
-    attemptsRead = attempts.forEachFrom(attemptsRead, check);
-    return found;
+  TextSearch(String text, RunDirectory run, int items) {
+    this.phrase = new SearchPhrase(text);
+    this.run = run;
+    this.inTrajectory = new long[items];
+    this.inTask = new boolean[items];
+    Arrays.fill(inTrajectory, -1);
   }
 
   /**
-   * Bit 0x20 lower-cases an ASCII letter. Other bytes may match falsely, which costs only a parse.
+   * Searches what the files gained since the last call.
+   *
+   * @param indexed how far the index has read the results. Later ones are searched again next time
+   * @param unsent gives the prompt of an item that ended before it was sent
    */
-  private boolean passesPrefilter(byte[] line) {
-    for (int start = 0; start + prefilter.length <= line.length; start++) {
-      int matched = 0;
-      while (matched < prefilter.length
-          && (line[start + matched] | 0x20) == (prefilter[matched] | 0x20)) {
-        matched++;
-      }
-      if (matched == prefilter.length) {
-        return true;
-      }
-    }
-    return false;
+  void readNewLines(long indexed, IntFunction<List<Message>> unsent) {
+    run.results()
+            .forEachInParallel(
+                resultsRead,
+                line -> {
+                  int index = line.index(inTask.length);
+                  inTask[index] = inTask(line, unsent.apply(index)) != null;
+                });
+    resultsRead = indexed;
+    trajectoriesRead =
+        run.trajectories()
+            .forEachInParallel(
+                trajectoriesRead,
+                line -> {
+                  if (TrajectorySearch.find(phrase, line) != null) {
+                    inTrajectory[line.index(inTrajectory.length)] = line.offset();
+                  }
+                });
   }
 
-  /** Looks at values alone, and not at hashes and random ids, where short texts occur by chance. */
-  private boolean hasMatchingValue(byte[] line) throws IOException {
-    try (JsonParser parser = Json.MAPPER.createParser(line)) {
-      for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
-        if (token == JsonToken.VALUE_STRING
-            && !METADATA_KEYS.contains(String.valueOf(parser.currentName()))
-            && parser.getText().toLowerCase(Locale.ROOT).contains(wanted)) {
-          return true;
-        }
-      }
+  boolean found(int index) {
+    return inTask[index] || inTrajectory[index] >= 0;
+  }
+
+  /** The first hit in the item whose result is that line. */
+  @Nullable Snippet snippet(JsonLines.Line result, List<Message> unsent) {
+    long trajectory = inTrajectory[result.index(inTrajectory.length)];
+    return trajectory < 0
+        ? inTask(result, unsent)
+        : TrajectorySearch.find(phrase, run.trajectories().at(trajectory));
+  }
+
+  private @Nullable Snippet inTask(JsonLines.Line result, List<Message> unsent) {
+    JsonLines.Line brief = BriefResult.withoutOutput(result);
+    List<String> targets =
+        phrase.mayBeIn(brief.bytes()) ? brief.as(BriefResult.class).targets() : List.of();
+    if (targets.isEmpty() && unsent.isEmpty()) {
+      return null;
     }
-    return false;
+    return Stream.concat(
+            unsent.stream().map(message -> phrase.find("prompt", message.text())),
+            targets.stream().map(target -> phrase.find("target", target)))
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(null);
   }
 }

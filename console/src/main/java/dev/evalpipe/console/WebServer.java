@@ -77,6 +77,7 @@ final class WebServer implements Service {
     RunRoutes.addTo(routes, catalog);
     RunningItemRoutes.addTo(routes, catalog.sources());
     ItemRoutes.addTo(routes);
+    WebJarRoutes.addTo(routes);
     FigureRoutes.addTo(routes, catalog);
     // Last, since it takes every path that is left.
     PageRoutes.addTo(routes);

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.JsonParser;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.Problem;
+import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
@@ -15,10 +16,16 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** A file of JSON lines that may be growing, or whose last line a crash may have torn. */
 public record JsonLines(Path file) {
   private static final int BUFFER = 1 << 16;
+
+  /** How much of a file one thread takes at a time. */
+  private static final long PART = 1 << 24;
+
   private static final byte[] INDEX_KEY = "{\"index\":".getBytes(StandardCharsets.UTF_8);
 
   /** Takes the lines in order. */
@@ -100,10 +107,22 @@ public record JsonLines(Path file) {
     return scan(offset, Long.MAX_VALUE, visitor);
   }
 
+  /** As {@link #forEachFrom}, but a large file is read on every core, so in no order. */
+  public long forEachInParallel(long offset, LineVisitor visitor) {
+    long[] starts =
+        LongStream.iterate(offset, start -> start >= 0, start -> lineAfter(start + PART)).toArray();
+    return IntStream.range(0, starts.length)
+        .parallel()
+        .mapToLong(
+            i -> scan(starts[i], i + 1 < starts.length ? starts[i + 1] : Long.MAX_VALUE, visitor))
+        .max()
+        .orElseThrow();
+  }
+
   /** The line that starts at that offset. */
   public Line at(long offset) {
     List<Line> found = new ArrayList<>();
-    scan(offset, 1, found::add);
+    scan(offset, offset + 1, found::add);
     if (found.isEmpty()) {
       throw new Line(file, 0, offset, new byte[0]).damaged();
     }
@@ -118,14 +137,34 @@ public record JsonLines(Path file) {
     return offsets;
   }
 
-  private long scan(long from, long most, LineVisitor visitor) {
+  /** Where the first line after that position starts, or -1 where none does. */
+  private long lineAfter(long position) {
+    if (position >= file.toFile().length()) {
+      return -1;
+    }
+    try (InputStream in = new BufferedInputStream(new FileInputStream(file.toFile()))) {
+      in.skipNBytes(position);
+      long next = position + 1;
+      for (int read = in.read(); read >= 0; read = in.read(), next++) {
+        if (read == '\n') {
+          return next;
+        }
+      }
+      return -1;
+    } catch (IOException e) {
+      throw new UncheckedIOException(file + ": " + e.getMessage(), e);
+    }
+  }
+
+  /** Visits the lines that start before {@code until}. */
+  private long scan(long from, long until, LineVisitor visitor) {
     if (!Files.exists(file)) {
       return 0;
     }
     try (InputStream in = new FileInputStream(file.toFile())) {
       in.skipNBytes(from);
       ByteArrayOutputStream carried = new ByteArrayOutputStream();
-      byte[] buffer = new byte[most == 1 ? BUFFER / 8 : BUFFER];
+      byte[] buffer = new byte[until == from + 1 ? BUFFER / 8 : BUFFER];
       long offset = from;
       long number = 0;
       for (int read = in.read(buffer); read >= 0; read = in.read(buffer)) {
@@ -140,7 +179,7 @@ public record JsonLines(Path file) {
             visitor.visit(new Line(file, from == 0 ? number : 0, offset, line));
           }
           offset += line.length + 1;
-          if (number == most) {
+          if (offset >= until) {
             return offset;
           }
         }

@@ -67,10 +67,14 @@ public final class StoredAttempts {
     if (!packed.isEmpty()) {
       fetch.accept(run.trajectories().file());
       trajectoriesRead =
-          run.trajectories()
-              .forEachFrom(
-                  trajectoriesRead,
-                  line -> trajectoryOffsets[line.index(offsets.length)] = line.offset());
+          run.trajectories().forEachInParallel(trajectoriesRead, this::noteTrajectory);
+    }
+  }
+
+  private void noteTrajectory(JsonLines.Line line) {
+    int index = line.index(offsets.length);
+    synchronized (trajectoryOffsets) {
+      trajectoryOffsets[index] = Math.max(trajectoryOffsets[index], line.offset());
     }
   }
 
@@ -106,24 +110,6 @@ public final class StoredAttempts {
     } catch (IOException e) {
       throw line.damaged();
     }
-  }
-
-  /**
-   * Visits, in plain form, the lines from that offset that have been taken in.
-   *
-   * @return the offset for the next call
-   */
-  public long forEachFrom(long offset, JsonLines.LineVisitor visitor) {
-    run.attempts()
-        .forEachFrom(
-            offset,
-            line -> {
-              if (line.offset() < attemptsRead && isReadable(line.index(offsets.length))) {
-                visitor.visit(
-                    new JsonLines.Line(line.file(), line.number(), line.offset(), plain(line)));
-              }
-            });
-    return attemptsRead;
   }
 
   /** A line of {@code attempts.jsonl} in the form that needs no other file. */

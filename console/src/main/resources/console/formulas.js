@@ -1,0 +1,96 @@
+// Finds the LaTeX in a model's text. It is taken out before Markdown is parsed, which would read its
+// underscores, bars and minus signs as marks.
+
+const LONGEST = 6000;
+const ENVIRONMENTS =
+  '(?:align|alignat|aligned|array|cases|eqnarray|equation|gather|gathered|multline|split|[bBpvV]?matrix)\\*?';
+
+/** Each matches at an opening mark. Its group `tex` is the formula, or else all of it is. */
+const FORMS = [
+  { start: '$$', display: true, pattern: /\$\$(?<tex>(?:[^$\\`]|\\[\s\S]){1,6000})\$\$/y },
+  { start: '\\[', display: true, pattern: /\\\[(?<tex>(?:[^\\`]|\\[^[\]]){1,6000})\\\]/y },
+  { start: '\\(', display: false, pattern: /\\\((?<tex>(?:[^\\`]|\\[^()]){1,6000})\\\)/y },
+  {
+    start: '\\begin',
+    display: true,
+    pattern: new RegExp(`\\\\begin\\{(${ENVIRONMENTS})\\}[^\`]{1,${LONGEST}}?\\\\end\\{\\1\\}`, 'y'),
+  },
+];
+const DOLLARS = /\$((?:[^$\\`\n]|\\.){1,1000})\$/y;
+
+/** Code, an opening mark, or an escaped character, whichever comes first. */
+const NEXT =
+  /^[ \t>]*(?:[-*+] +|\d+[.)] +)?(?<fence>`{3,}(?=[^`\n]*$)|~{3,})|(?<ticks>`+)|\$\$?|\\(?:begin|boxed)(?=\{)|\\./gm;
+
+/** Whether the text between two dollar signs is a formula, and not prices or a shell's variables. */
+function isFormula(tex, before, after) {
+  const inner = tex.trim();
+  const padded = inner !== tex;
+  if (!inner || /[\d{]/.test(after) || (padded && /\w/.test(after))) return false;
+  if (padded && (/^\S/.test(tex) || /\S$/.test(tex))) {
+    return /^[^\d.]/.test(tex) && /\\[a-z]|[=^]/i.test(inner) && !/\d/.test(before);
+  }
+  if (/[-+*/=:(,]$/.test(inner) && (/^\d/.test(inner) || /\w/.test(after))) return false;
+  if (/\\[a-z]/i.test(inner)) return true;
+  if (/^[A-Z][A-Z_]{2,}\W|^\(.*\s[-|]\w|["“”]/.test(inner) && !/[=^]/.test(inner)) return false;
+  return !(padded ? /[a-z]{3}|^\d.*[a-z]{2}/ : /[a-z]{3,} +[a-z]{2,}|[^\0-\u2E7F]/).test(inner);
+}
+
+/** Where the braces that open at that position close, or -1. */
+function bracesEnd(source, open) {
+  let depth = 0;
+  for (let at = open; at < Math.min(source.length, open + LONGEST); at++) {
+    if (source[at] === '\\') at++;
+    else if (source[at] === '{') depth++;
+    else if (source[at] === '}' && --depth === 0) return at + 1;
+  }
+  return -1;
+}
+
+function matchAt(pattern, source, at) {
+  pattern.lastIndex = at;
+  return pattern.exec(source);
+}
+
+function formulaAt(source, at, mark) {
+  if (mark === '\\boxed') {
+    const end = bracesEnd(source, at + mark.length);
+    return end > 0 && { written: source.slice(at, end), tex: source.slice(at, end) };
+  }
+  if (mark === '$') {
+    const [written, tex] = matchAt(DOLLARS, source, at) ?? [];
+    const around = () => [source[at - 1] ?? '', source[at + written.length] ?? ''];
+    return written && isFormula(tex, ...around()) && { written, tex };
+  }
+  const { pattern, display } = FORMS.find(({ start }) => start === mark) ?? {};
+  const match = pattern && matchAt(pattern, source, at);
+  const tex = match?.groups?.tex ?? match?.[0];
+  const prose = mark === '$$' && /^[^\\^_=]*[a-z]{3,} +[a-z]{2,}[^\\^_=]*$/i.test(tex?.slice(0, 200));
+  return tex?.trim() && !prose && { written: match[0], tex, display };
+}
+
+/** Where the code that starts with that match of NEXT ends. An open fence takes all the rest. */
+function codeEnd(source, after, { fence, ticks }) {
+  if (fence) {
+    const closing = new RegExp(`\\n[ \\t>]*${fence[0]}{${fence.length},}[ \\t\\r]*$`, 'gm');
+    return matchAt(closing, source, after) ? closing.lastIndex : source.length;
+  }
+  const line = source.slice(after, after + LONGEST).split('\n', 1)[0];
+  const closing = [...line.matchAll(/`+/g)].find(([run]) => run === ticks);
+  return closing ? after + closing.index + ticks.length : after;
+}
+
+/** Each formula outside code, in order: {start, written, tex, display}. */
+export function* formulasIn(source) {
+  let at = 0;
+  for (let match = matchAt(NEXT, source, at); match; match = matchAt(NEXT, source, at)) {
+    at = match.index + match[0].length;
+    const { fence, ticks } = match.groups;
+    const formula = !fence && !ticks && formulaAt(source, match.index, match[0]);
+    if (fence || ticks) at = codeEnd(source, at, match.groups);
+    if (formula) {
+      at = match.index + formula.written.length;
+      yield { start: match.index, ...formula };
+    }
+  }
+}
