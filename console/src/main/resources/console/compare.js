@@ -1,10 +1,11 @@
 // Two runs or variants, paired by task, and the tasks that flipped.
 import { get, link } from './api.js';
-import { card, empty, h, notes, onDemand, select, text } from './dom.js';
+import { card, empty, h, notes, onDemand, select } from './dom.js';
 import { bounds, count, plural, probability, range, score, scorePill, signed } from './format.js';
-import { verdicts } from './item.js';
 import { differenceAxis, plot } from './plot.js';
 import { prose } from './prose.js';
+import { text } from './text.js';
+import { verdicts } from './verdicts.js';
 
 const FLIPS_AT_ONCE = 10;
 
@@ -76,7 +77,7 @@ async function sideBySide(sides, flip, scorer) {
   ]);
   return h(
     '.stack',
-    text(items[0].stored?.task.input.at(-1)?.text ?? '', 'well'),
+    text(items[0].question, 'well'),
     h(
       '.halves',
       items.map(({ index, result }, i) =>

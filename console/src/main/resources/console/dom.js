@@ -3,8 +3,6 @@ import { isContent, keep, listen, setVersion } from './update.js';
 
 export { update } from './update.js';
 
-const LONG_TEXT = 4000;
-
 function build(element, classes, parts) {
   if (classes.some(Boolean)) element.classList.add(...classes.filter(Boolean));
   for (const part of parts.flat(Infinity)) {
@@ -106,22 +104,6 @@ export function select(label, options, chosen, change) {
     options.map(([value, text]) =>
       h('option', { key: value, value, selected: String(value) === chosen }, text),
     ),
-  );
-}
-
-export const isLong = (content) => content.length > LONG_TEXT * 1.5;
-
-/** A long text shows its start and end until asked, so that megabytes do not stall the page. */
-export function text(content, classes = '') {
-  if (!isLong(content)) return h(`.text.${classes}`, content);
-  const label = `… show ${(content.length - LONG_TEXT).toLocaleString('en')} more characters …`;
-  const click = (event) => event.currentTarget.parentNode.replaceChildren(content);
-  return h(
-    `.text.${classes}`,
-    { version: content },
-    [content.slice(0, LONG_TEXT / 2), '\n'],
-    h('button.more', { click }, label),
-    ['\n', content.slice(-LONG_TEXT / 2)],
   );
 }
 

@@ -13,7 +13,10 @@ const FORMS = [
   {
     start: '\\begin',
     display: true,
-    pattern: new RegExp(`\\\\begin\\{(${ENVIRONMENTS})\\}[^\`]{1,${LONGEST}}?\\\\end\\{\\1\\}`, 'y'),
+    pattern: new RegExp(
+      `\\\\begin\\{(${ENVIRONMENTS})\\}[^\`]{1,${LONGEST}}?\\\\end\\{\\1\\}`,
+      'y',
+    ),
   },
 ];
 const DOLLARS = /\$((?:[^$\\`\n]|\\.){1,1000})\$/y;
@@ -65,7 +68,8 @@ function formulaAt(source, at, mark) {
   const { pattern, display } = FORMS.find(({ start }) => start === mark) ?? {};
   const match = pattern && matchAt(pattern, source, at);
   const tex = match?.groups?.tex ?? match?.[0];
-  const prose = mark === '$$' && /^[^\\^_=]*[a-z]{3,} +[a-z]{2,}[^\\^_=]*$/i.test(tex?.slice(0, 200));
+  const prose =
+    mark === '$$' && /^[^\\^_=]*[a-z]{3,} +[a-z]{2,}[^\\^_=]*$/i.test(tex?.slice(0, 200));
   return tex?.trim() && !prose && { written: match[0], tex, display };
 }
 

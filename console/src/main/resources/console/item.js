@@ -1,10 +1,14 @@
 // One item: its transcript, beside its scores, files and figures.
 import { address, fetchText, get, link } from './api.js';
-import { card, facts, h, isLong, onDemand, pill, text } from './dom.js';
-import { compact, cost, duration, model, plural, scorePill, tokens, words } from './format.js';
-import { transcript } from './transcript.js';
+import { changes, someFiles } from './changes.js';
+import { card, facts, h, onDemand, pill, table } from './dom.js';
+import { compact, count, duration, model, plural, score, words } from './format.js';
+import { searchPattern } from './hits.js';
+import { hold } from './place.js';
+import { text } from './text.js';
+import { stopReason, transcript } from './transcript.js';
+import { verdicts } from './verdicts.js';
 
-const CHANGE_TONES = { added: 'good', modified: 'warn', touched: 'warn', deleted: 'bad' };
 const IMAGE_TYPES = {
   png: 'image/png',
   jpg: 'image/jpeg',
@@ -12,50 +16,14 @@ const IMAGE_TYPES = {
   gif: 'image/gif',
   webp: 'image/webp',
 };
-const MOST_FILES = 200;
+const SPENDERS = [
+  ['Agents', 'usage'],
+  ['Judges', 'judge_usage'],
+  ['Simulated user', 'user_usage'],
+  ['Paraphrasers', 'paraphrase_usage'],
+];
 
 const json = (value) => text(JSON.stringify(value, null, 2), 'well.mono');
-
-/** An explanation that cites "entry 8" links to it. */
-function cited(explanation, hrefOf) {
-  if (!hrefOf || isLong(explanation)) return text(explanation, 'soft');
-  return h(
-    '.text.soft',
-    explanation
-      .split(/\bentry (\d+)/)
-      .map((part, i) => (i % 2 ? h('a', { href: hrefOf(part) }, `entry ${part}`) : part)),
-  );
-}
-
-export function verdicts({ error, scores, targets }, hrefOf) {
-  if (error)
-    return h(
-      '.stack.tight',
-      h('div', pill(words(error.kind), 'warn')),
-      text(error.message, 'mono'),
-    );
-  return h(
-    '.stack.tight',
-    Object.entries(scores).map(([scorer, { value, answer, explanation, cause, citations }]) =>
-      h(
-        '.verdict.stack.tight',
-        h(
-          '.line',
-          h('span.strong', scorer),
-          cause && pill(words(cause), 'warn'),
-          h('span.push', scorePill(value)),
-        ),
-        answer != null &&
-          facts([
-            ['Answer', text(answer)],
-            ['Target', targets.length > 0 && text(targets.join('\n'))],
-          ]),
-        explanation && cited(explanation, hrefOf),
-        citations && cited(`Cites ${citations.map((at) => `entry ${at}`).join(', ')}`, hrefOf),
-      ),
-    ),
-  );
-}
 
 function artifact(runId, { path, size, sha256 }) {
   const blob = ['runs', runId, 'blobs', sha256];
@@ -82,35 +50,50 @@ function artifact(runId, { path, size, sha256 }) {
   );
 }
 
-function changes({ name, changes: files }) {
-  const change = ({ path, kind, protected_path: guarded, diff, diff_gap: gap }) => [
-    h(
-      '.line',
-      pill(kind, CHANGE_TONES[kind]),
-      h('code.text', path),
-      guarded && pill('protected', 'bad'),
-      gap && pill(words(gap)),
-    ),
-    diff && onDemand('small', 'Diff', () => text(diff, 'well.mono')),
-  ];
-  return card(
-    'Changed files',
-    name,
-    h('.pad.stack.tight', files.length ? some(files, change) : h('.soft', 'None.')),
+/** What each kind of model consumed. The total is that of the amounts as they are shown. */
+function spending(result) {
+  const parts = SPENDERS.map(([name, key]) => ({ name, ...result[key] })).filter(
+    (part) => part.input_tokens + part.output_tokens > 0 || part.cost_usd > 0,
+  );
+  const priced = parts.filter((part) => part.cost_usd != null);
+  const decimals = priced.some((part) => part.cost_usd > 0 && part.cost_usd < 0.001) ? 6 : 4;
+  for (const part of priced) part.cost_usd = Number(part.cost_usd.toFixed(decimals));
+  const total = { name: h('span.strong', 'Total') };
+  for (const key of ['input_tokens', 'output_tokens', 'cost_usd']) {
+    total[key] = parts.reduce((sum, part) => sum + (part[key] ?? 0), 0);
+  }
+  const dollars = ({ cost_usd: usd }) => (usd == null ? 'no price' : `$${usd.toFixed(decimals)}`);
+  return (
+    parts.length > 0 &&
+    card(
+      priced.length > 0 ? 'Tokens and cost' : 'Tokens',
+      result.cached && 'from the cache',
+      table(
+        [
+          ['', 'nowrap', (part) => part.name],
+          ['In', 'figure', (part) => count(part.input_tokens)],
+          ['Out', 'figure', (part) => count(part.output_tokens)],
+          priced.length > 0 && ['Cost', 'figure', dollars],
+        ],
+        parts.length > 1 ? [...parts, total] : parts,
+      ),
+    )
   );
 }
 
-function some(files, show) {
-  const rest = files.slice(MOST_FILES);
-  return [
-    files.slice(0, MOST_FILES).map(show),
-    rest.length > 0 &&
-      onDemand('', `${rest.length} more`, () => h('.stack.tight', some(rest, show))),
-  ];
-}
+const offeredTools = ([agent, tools]) =>
+  onDemand('', `${plural(tools.length, 'tool')} offered to ${agent}`, () =>
+    h(
+      'div',
+      tools.map((tool) => onDemand('tool', h('code', tool.name), () => json(tool))),
+    ),
+  );
 
 function details(result, stored) {
-  const fork = result.forked_from;
+  const { forked_from: fork, logprobs, models } = result;
+  const slots = Object.entries(models).map(([slot, name], _, all) =>
+    h('div', { title: name }, all.length > 1 && h('span.soft', `${slot}: `), model(name)),
+  );
   return card(
     'Details',
     '',
@@ -118,12 +101,10 @@ function details(result, stored) {
       '.pad.stack.tight',
       facts([
         ...Object.entries({ ...result.variant, ...result.groups }),
-        ['Models', Object.values(result.models).map(model).join(', ')],
-        ['Stopped', result.stop_reason && words(result.stop_reason)],
-        ['Tokens', tokens(result.usage)],
-        ['Cost', result.usage.cost_usd != null && cost(result.usage)],
-        ['User', result.user_usage && tokens(result.user_usage)],
-        ['Paraphrases', result.paraphrase_usage && tokens(result.paraphrase_usage)],
+        [slots.length > 1 ? 'Models' : 'Model', slots.length > 0 && slots],
+        ['Stop reason', result.stop_reason && stopReason(result.stop_reason)],
+        ['Log-probability', logprobs && `${score(logprobs.mean)} a token`],
+        ['Entropy', logprobs?.entropy != null && score(logprobs.entropy)],
         ['Time', duration(result.duration_millis / 1000)],
         [
           'Sandbox',
@@ -136,78 +117,119 @@ function details(result, stored) {
         ['Item id', h('code', result.item_id)],
       ]),
       stored && onDemand('', 'The data set’s row', () => json(stored.task.row)),
+      Object.entries(stored?.attempt.tools ?? {})
+        .filter(([, tools]) => tools.length > 0)
+        .map(offeredTools),
       Object.keys(result.script_results).length > 0 &&
         onDemand('', 'Script results', () => json(result.script_results)),
     ),
   );
 }
 
-export async function itemTab(body, { card: run }, index, { entry: chosen, ...filter }) {
-  const { result, stored, cell, previous, next } = await get(
-    ['runs', run.id, 'items', index],
-    filter,
-  );
-  const entries = stored?.attempt.transcript ?? [];
-  const at = (position, changes) =>
-    link(['run', run.id, 'items', position], { ...filter, ...changes });
+/** Makes a hit the page's location. */
+function choose(mark) {
+  for (let fold = mark.closest('details'); fold; fold = fold.parentNode.closest('details'))
+    fold.open = true;
+  mark.ariaCurrent = 'location';
+}
+
+function nextHit({ currentTarget: button }) {
+  const marks = [...button.closest('.item').querySelectorAll('mark')];
+  const current = marks.findIndex((mark) => mark.ariaCurrent);
+  if (current >= 0) marks[current].ariaCurrent = null;
+  const mark = marks[(current + 1) % marks.length];
+  choose(mark);
+  hold(() => mark.scrollIntoView({ block: 'center' }));
+}
+
+function heading(run, { result, cell, previous, next }, filter, at) {
   const step = (label, key, to) =>
     h(
       'a.button',
       { href: to != null && at(to), title: `Key: ${key}`, 'aria-keyshortcuts': key },
       label,
     );
+  const stopped = result.stop_reason && result.stop_reason !== 'completed';
+  const about = [run.cells[cell], run.epochs > 1 && `epoch ${result.sample_index}`];
+  return h(
+    '.line',
+    h('h2', `Task ${result.task_id}`),
+    h('span.soft', about.filter(Boolean).join(' · ')),
+    stopped && pill(stopReason(result.stop_reason), 'warn'),
+    result.truncated && result.stop_reason !== 'max_output_tokens' && pill('truncated', 'warn'),
+    result.reasoning_only && pill('reasoning only', 'warn'),
+    result.redacted && pill('redacted'),
+    h(
+      '.line.push',
+      h('a.button', { href: link(['run', run.id, 'items'], filter) }, 'List'),
+      step('Previous', 'k', previous),
+      step('Next', 'j', next),
+    ),
+  );
+}
+
+/** It ends with the output that was scored, where that is not simply the last reply. */
+function transcriptCard(runId, { result, stored, unsent }, shown, otherForm) {
+  const entries = stored?.attempt.transcript ?? [];
+  const prompts = unsent.map((message) => ({ type: 'prompt', message }));
+  const articles = [
+    ...transcript(runId, prompts, { ...shown, hrefOf: null, from: -prompts.length }),
+    ...transcript(runId, entries, shown),
+  ].filter(Boolean);
+  const turns = entries.filter(({ type }) => type === 'reply').length;
+  const lastReply = entries.findLast(({ type }) => type === 'reply')?.message.text;
+  const changed = stored?.attempt.sandboxing.sandboxes.flatMap((each) => each.changes).length;
+  const toChanges = () => hold(() => document.querySelector('.changes').scrollIntoView());
+  const hits = articles.some((article) => article.querySelector('mark'));
+  const tools = [
+    turns > 0 && plural(turns, 'turn'),
+    changed > 0 && h('button.more', { click: toChanges }, plural(changed, 'changed path')),
+    hits &&
+      h('button.more', { click: nextHit, title: 'Key: n', 'aria-keyshortcuts': 'n' }, 'Next hit'),
+    h('a', { href: otherForm }, shown.raw ? 'Format replies' : 'Show as written'),
+  ];
+  return card(
+    'Transcript',
+    articles.length > 0 && tools.filter(Boolean).flatMap((tool, i) => [i > 0 && ' · ', tool]),
+    articles,
+    result.output.trim() &&
+      result.output.trim() !== lastReply?.trim() &&
+      h(
+        'article.entry.reply',
+        h('.who', h('.strong', 'output'), h('.soft.small', 'as scored')),
+        text(result.output, '', shown.pattern),
+      ),
+    articles.length === 0 && !result.output.trim() && h('.empty', 'Nothing was said.'),
+  );
+}
+
+export async function itemTab(body, { card: run }, index, { entry: chosen, ...filter }) {
+  const item = await get(['runs', run.id, 'items', index], filter);
+  const { result, stored } = item;
+  const at = (position, changed) =>
+    link(['run', run.id, 'items', position], { ...filter, ...changed });
   const shown = {
     raw: Boolean(filter.raw),
     chosen: Number(chosen),
     hrefOf: (entry) => at(index, { entry }),
+    pattern: searchPattern(filter.q),
+    task: stored?.task,
   };
-  const form = h(
-    'a',
-    { href: at(index, { raw: shown.raw ? '' : 1 }) },
-    shown.raw ? 'Format replies' : 'Show as written',
-  );
-  const turns = entries.filter((entry) => entry.type === 'reply').length;
-  body.append(
+  const sandboxes = stored?.attempt.sandboxing.sandboxes ?? [];
+  const files = someFiles(result.artifacts, (file) => artifact(run.id, file));
+  const page = h(
+    '.item',
+    transcriptCard(run.id, item, shown, at(index, { raw: shown.raw ? '' : 1 })),
+    sandboxes.length > 0 && h('.changes.stack', sandboxes.map(changes)),
     h(
-      '.line',
-      h('h2', `Task ${result.task_id}`),
-      h(
-        'span.soft',
-        [run.cells[cell], run.epochs > 1 && `epoch ${result.sample_index}`]
-          .filter(Boolean)
-          .join(' · '),
-      ),
-      result.truncated && pill('truncated', 'warn'),
-      result.redacted && pill('redacted'),
-      h(
-        '.line.push',
-        h('a.button', { href: link(['run', run.id, 'items'], filter) }, 'List'),
-        step('Previous', 'k', previous),
-        step('Next', 'j', next),
-      ),
-    ),
-    h(
-      '.item',
-      card(
-        'Transcript',
-        turns > 0 && [plural(turns, 'turn'), ' · ', form],
-        entries.length ? transcript(run.id, entries, shown) : h('.empty', 'Nothing was said.'),
-      ),
-      h(
-        'aside.stack',
-        card(result.error ? 'No score' : 'Scores', '', h('.pad', verdicts(result, shown.hrefOf))),
-        stored?.attempt.sandboxing.sandboxes.map(changes),
-        result.artifacts.length > 0 &&
-          card(
-            'Artifacts',
-            '',
-            h(
-              '.pad.stack.tight',
-              some(result.artifacts, (file) => artifact(run.id, file)),
-            ),
-          ),
-        details(result, stored),
-      ),
+      'aside.stack',
+      card(result.error ? 'No score' : 'Scores', '', h('.pad', verdicts(result, shown))),
+      result.artifacts.length > 0 && card('Artifacts', '', h('.pad.stack.tight', files)),
+      spending(result),
+      details(result, stored),
     ),
   );
+  const firstHit = page.querySelector('mark');
+  if (firstHit && chosen === undefined) choose(firstHit);
+  body.append(heading(run, item, filter, at), page);
 }

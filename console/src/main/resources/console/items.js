@@ -1,9 +1,13 @@
 // A run's items, filtered and searched by the server. The filters live in the address.
 import { follow, link } from './api.js';
-import { clip, empty, h, pill, select, table } from './dom.js';
+import { clip, empty, h, pill, select, table, update } from './dom.js';
 import { count, plural, scorePill, words } from './format.js';
+import { shortNames } from './names.js';
+import { stopReason } from './transcript.js';
+import { causeName } from './verdicts.js';
 
 const TYPING_MILLIS = 250;
+const MOST_SCORE_COLUMNS = 4;
 const SCORE_RANGES = [
   ['..', 'Any score'],
   ['1..1', 'Score is 1'],
@@ -14,41 +18,46 @@ const SCORE_RANGES = [
 
 const scorersOf = (summary) => [...new Set(summary.cells.flatMap((c) => Object.keys(c.scores)))];
 
-function filters({ card, summary }, query, change) {
-  const choice = (name, label, options) =>
-    options.length > 2 &&
+const capitalized = (name) => name[0].toUpperCase() + name.slice(1);
+
+const statusName = (status) => words(status).replace(':', ': ');
+
+const causeOption = (cause) =>
+  ['no_answer', 'failed_check'].includes(cause)
+    ? words(cause)
+    : `failed check: ${causeName(cause).replace(/^check /, '')}`;
+
+function filters({ card, summary }, counts, query, change, type) {
+  const menu = (name, label, options) =>
     select(label, options, query[name] ?? '', (value) => change({ [name]: value }));
-  const scorers = scorersOf(summary);
-  const groups = summary.cells[0].groups.map(({ column, value }) => [
-    `${column}=${value}`,
-    `${column}: ${value}`,
-  ]);
-  const kinds = Object.keys(card.progress.errors_by_kind).map((kind) => [
-    `error:${kind}`,
-    `Error: ${words(kind)}`,
-  ]);
-  let typing;
-  const input = (event) => {
-    clearTimeout(typing);
-    typing = setTimeout(() => change({ q: event.target.value }), TYPING_MILLIS);
+  const choice = (name, label, options) => options.length > 2 && menu(name, label, options);
+  const counted = (name, label, any, nameOf, always = []) => {
+    const values = new Set(
+      [...always, ...Object.keys(counts[name] ?? {}), query[name] || []].flat(),
+    );
+    const option = (value) => [
+      value,
+      `${capitalized(nameOf(value))} (${count(counts[name]?.[value] ?? 0)})`,
+    ];
+    return menu(name, label, [['', any], ...[...values].map(option)]);
   };
+  const scorers = scorersOf(summary);
+  const groups = new Map(
+    summary.cells
+      .flatMap((cell) => cell.groups)
+      .map(({ column, value }) => [`${column}=${value}`, `${column}: ${value}`]),
+  );
   return h(
     '.line.filters',
     h('input', {
       type: 'search',
-      placeholder: 'Search tasks, replies and transcripts',
+      placeholder: 'Search tasks and transcripts',
       'aria-label': 'Search',
+      'aria-keyshortcuts': '/',
+      maxlength: 500,
       value: query.q,
-      input,
+      input: type,
     }),
-    choice('status', 'Status', [
-      ['', 'Any status'],
-      ['scored', 'Scored'],
-      ['error', 'Error'],
-      ...kinds,
-      ['truncated', 'Truncated'],
-      ['cancelled', 'Cancelled'],
-    ]),
     scorers.length > 1 &&
       select(
         'Scorer',
@@ -60,8 +69,11 @@ function filters({ card, summary }, query, change) {
       const [min, max] = value.split('..');
       change({ min, max, scorer: query.scorer ?? scorers[0] });
     }),
+    counted('status', 'Status', 'Any status', statusName, ['scored', 'error']),
+    counted('cause', 'Cause', 'Any outcome', causeOption, ['no_answer', 'failed_check']),
+    counted('stop', 'Stop reason', 'Any stop reason', stopReason),
     choice('group', 'Group', [['', 'Any group'], ...groups]),
-    choice('cell', 'Variant', [['', 'Any variant'], ...card.cells.entries()]),
+    choice('cell', 'Variant', [['', 'Any variant'], ...shortNames(card.cells).entries()]),
   );
 }
 
@@ -70,35 +82,53 @@ function outcome(row, scorer, first) {
   return first && row.error && pill(row.status, row.status === 'error' ? 'warn' : '');
 }
 
+function answer({ error, answer: given, cause, stop_reason: stop, truncated }) {
+  if (error) return h('span.soft', clip(error.message));
+  const stopped = stop && stop !== 'completed' && stop !== 'max_output_tokens';
+  return h(
+    '.line.answer',
+    cause ? pill(causeName(cause), 'warn') : given && clip(given),
+    stopped ? pill(stopReason(stop), 'warn') : truncated && pill('truncated', 'warn'),
+  );
+}
+
+const snippetOf = ({ snippet }) =>
+  snippet &&
+  h(
+    '.snippet.small',
+    h('span.strong', `${capitalized(snippet.source)}: `),
+    snippet.before,
+    h('mark', snippet.hit),
+    snippet.after,
+  );
+
 function rows({ card, summary }, page, query) {
   const href = (row) => link(['run', card.id, 'items', row.index], query);
+  const variants = shortNames(card.cells);
+  const tasks = shortNames(page.rows.map((row) => row.task_id));
+  const variant = (row) => h('span', { title: card.cells[row.cell] }, variants[row.cell]);
+  const scorers = scorersOf(summary).filter(
+    (scorer, i) => i < MOST_SCORE_COLUMNS || scorer === query.scorer,
+  );
+  const task = (row) => [
+    h(
+      '.line.task',
+      h('a.strong', { href: href(row), title: row.task_id }, tasks[page.rows.indexOf(row)]),
+      card.epochs > 1 && h('span.soft.small', `epoch ${row.sample_index}`),
+      card.cells.length > 1 && h('span.soft.small.narrow', variant(row)),
+    ),
+    h('.narrow', snippetOf(row)),
+  ];
   return table(
     [
-      [
-        'Task',
-        'nowrap',
-        (row) =>
-          h(
-            '.line.nowrap',
-            h('a.strong', { href: href(row) }, clip(row.task_id)),
-            card.epochs > 1 && h('span.soft.small', `epoch ${row.sample_index}`),
-            h('span.soft.small.narrow', card.cells[row.cell]),
-          ),
-      ],
-      card.cells.length > 1 && ['Variant', 'wide', (row) => clip(card.cells[row.cell])],
-      ['Input', 'wide.question', (row) => clip(row.input)],
-      [
-        'Answer',
-        '',
-        (row) =>
-          row.error
-            ? h('span.soft', clip(row.error.message))
-            : [clip(row.answer), row.truncated && pill('truncated', 'warn')],
-      ],
+      ['Task', '', task],
+      card.cells.length > 1 && ['Variant', 'wide.nowrap', variant],
+      ['Input', 'wide.question', (row) => [clip(row.input), snippetOf(row)]],
+      ['Answer', '', answer],
       page.rows.some((row) => row.target) && ['Target', 'wide', (row) => clip(row.target)],
-      ...scorersOf(summary).map((scorer, i) => [
+      ...scorers.map((scorer, i) => [
         scorer,
-        'figure',
+        scorer === (query.scorer ?? scorers[0]) ? 'figure' : 'figure.wide',
         (row) => outcome(row, scorer, i === 0),
       ]),
     ],
@@ -107,53 +137,66 @@ function rows({ card, summary }, page, query) {
   );
 }
 
+function listOf(run, page, query, live) {
+  const turn = (label, to) => {
+    const href = link(['run', run.card.id, 'items'], { ...query, page: to });
+    return h('a.button', { href: to >= 1 && to <= page.pages && href }, label);
+  };
+  if (page.matching === 0)
+    return empty(live ? 'No finished item matches yet.' : 'No item matches.');
+  return [
+    h(
+      '.card.items',
+      h('header', h('h2.matching', plural(page.matching, 'item'))),
+      rows(run, page, query),
+    ),
+    h(
+      '.line',
+      h('span.soft.push', `Page ${count(page.page)} of ${count(page.pages)}`),
+      turn('Previous', page.page - 1),
+      turn('Next', page.page + 1),
+    ),
+  ];
+}
+
 export function itemsTab(body, run, opened, signal, live) {
   const query = { ...opened };
-  const list = h('.stack');
+  const list = h('.stack.found');
   let asking = new AbortController();
-  const here = (changes) => link(['run', run.card.id, 'items'], { ...query, ...changes });
-  const turn = (label, page, pages) =>
-    h('a.button', { href: page >= 1 && page <= pages && here({ page }) }, label);
-  const show = (page) => {
-    list.replaceChildren(
-      page.matching === 0
-        ? empty(live ? 'No finished item matches yet.' : 'No item matches.')
-        : h(
-            '.stack',
-            h(
-              '.card',
-              h('header', h('h2.matching', plural(page.matching, 'item'))),
-              rows(run, page, query),
-            ),
-            h(
-              '.line',
+  let loaded = null;
+  let typing;
 
-              h('span.soft.push', `Page ${count(page.page)} of ${count(page.pages)}`),
-              turn('Previous', page.page - 1, page.pages),
-              turn('Next', page.page + 1, page.pages),
-            ),
-          ),
-    );
+  const draw = (counts, content) => {
+    update(list, content);
+    update(body, filters(run, counts, query, change, type), list);
+    list.ariaBusy = null;
+  };
+  const show = (page) => {
+    draw(page.counts, listOf(run, page, query, live));
     return live;
   };
+  /** The server cannot break off a search, so a newer one waits for it, and only the newest is sent. */
   const load = () => {
     asking.abort();
     asking = new AbortController();
-    return follow(
-      ['runs', run.card.id, 'items'],
-      { ...query },
-      AbortSignal.any([signal, asking.signal]),
-      show,
-    ).catch((failure) => list.replaceChildren(empty(failure.message)));
+    const current = AbortSignal.any([signal, asking.signal]);
+    const ask = () =>
+      !current.aborted && follow(['runs', run.card.id, 'items'], { ...query }, current, show);
+    loaded = Promise.resolve(loaded)
+      .then(ask)
+      .catch((failure) => !current.aborted && draw({}, empty(failure.message)));
+    return loaded;
   };
-  body.append(
-    filters(run, query, (changes) => {
-      if (signal.aborted) return;
-      Object.assign(query, changes, { page: '' });
-      history.replaceState(null, '', here({}));
-      load();
-    }),
-    list,
-  );
+  function change(changes) {
+    if (signal.aborted) return;
+    Object.assign(query, changes, { page: '' });
+    history.replaceState(history.state, '', link(['run', run.card.id, 'items'], query));
+    list.ariaBusy = 'true';
+    load();
+  }
+  function type({ target: { value } }) {
+    clearTimeout(typing);
+    typing = setTimeout(() => change({ q: value }), TYPING_MILLIS);
+  }
   return load();
 }

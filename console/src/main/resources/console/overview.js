@@ -1,10 +1,11 @@
 // How a run stands: progress, scores, cost, errors and conditions.
 import { link } from './api.js';
 import { costTile } from './cost.js';
-import { card, facts, h, notes, onDemand, pill, table, text } from './dom.js';
+import { card, facts, h, notes, onDemand, pill, table } from './dom.js';
 import { count, plural, words } from './format.js';
 import { pipeline, progressTiles } from './progress.js';
 import { cellOf, differences, estimates, scoreTile } from './scores.js';
+import { text } from './text.js';
 
 function errors({ card: run, summary }) {
   const kinds = Object.entries(run.progress.errors_by_kind);

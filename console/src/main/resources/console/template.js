@@ -1,6 +1,7 @@
 // The template that `evalpipe init` writes.
 import { get } from './api.js';
-import { card, h, text } from './dom.js';
+import { card, h } from './dom.js';
+import { text } from './text.js';
 
 export async function templatePage(view) {
   const files = await get(['template']);

@@ -1,15 +1,16 @@
 package dev.evalpipe.console;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.evalpipe.runtime.Excerpts;
+import dev.evalpipe.console.FilterFields.FilterCounts;
 import dev.evalpipe.runtime.rundir.JsonLines;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.runtime.rundir.StoredAttempts;
-import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.attempt.ScoreNames;
 import dev.evalpipe.schemas.chat.Message;
+import dev.evalpipe.schemas.plan.Plan;
+import dev.evalpipe.schemas.plan.Scenario;
 import dev.evalpipe.schemas.run.AttemptLine;
 import dev.evalpipe.schemas.run.Result;
 import dev.evalpipe.schemas.run.RunManifest;
@@ -21,17 +22,13 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.IdentityHashMap;
-import java.util.SequencedMap;
-import java.util.TreeMap;
-import dev.evalpipe.console.FilterFields.FilterCounts;
-import dev.evalpipe.schemas.plan.Plan;
-import dev.evalpipe.schemas.plan.Scenario;
 import java.util.Map;
 import java.util.NoSuchElementException;
-import java.util.Objects;
+import java.util.SequencedMap;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -159,7 +156,7 @@ final class ItemIndex {
                         && (search == null || search.found(index)))
             .toArray();
 
-    Map<@Nullable FilterFields, Integer> items = new IdentityHashMap<>();
+    IdentityHashMap<@Nullable FilterFields, Integer> items = new IdentityHashMap<>();
     for (int index : candidates) {
       items.merge(fields[index], 1, Integer::sum);
     }

@@ -97,7 +97,9 @@ final class SearchPhrase {
     return at;
   }
 
-  /** Bit 0x20 lower-cases an ASCII letter. Other bytes may then match falsely, which is harmless. */
+  /**
+   * Bit 0x20 lower-cases an ASCII letter. Other bytes may then match falsely, which is harmless.
+   */
   private static String lowered(byte[] bytes) {
     byte[] copy = Arrays.copyOf(bytes, bytes.length + Long.BYTES);
     for (int at = 0; at < bytes.length; at += Long.BYTES) {

@@ -39,12 +39,12 @@ final class TextSearch {
    */
   void readNewLines(long indexed, IntFunction<List<Message>> unsent) {
     run.results()
-            .forEachInParallel(
-                resultsRead,
-                line -> {
-                  int index = line.index(inTask.length);
-                  inTask[index] = inTask(line, unsent.apply(index)) != null;
-                });
+        .forEachInParallel(
+            resultsRead,
+            line -> {
+              int index = line.index(inTask.length);
+              inTask[index] = inTask(line, unsent.apply(index)) != null;
+            });
     resultsRead = indexed;
     trajectoriesRead =
         run.trajectories()
