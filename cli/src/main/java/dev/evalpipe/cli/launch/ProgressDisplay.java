@@ -1,5 +1,6 @@
 package dev.evalpipe.cli.launch;
 
+import dev.evalpipe.exporter.report.Figures;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.evalpipe.cli.TerminalText;
@@ -69,10 +70,10 @@ public final class ProgressDisplay implements Service {
     Interval bounds = cells.size() == 1 && progress.error() > 0 ? cells.getFirst().bounds() : null;
     return counts
         + String.format(
-            Locale.ROOT, ", %,d scored: %s %.3f", items, TerminalText.plain(scorer), mean)
+            Locale.ROOT, ", %,d scored: %s %s", items, TerminalText.plain(scorer), Figures.brief(mean))
         + (bounds == null
             ? ""
-            : String.format(Locale.ROOT, " (bounds %.3f to %.3f)", bounds.low(), bounds.high()));
+            : " (bounds %s to %s)".formatted(Figures.brief(bounds.low()), Figures.brief(bounds.high())));
   }
 
   synchronized void update(Progress latest) {

@@ -45,7 +45,7 @@ final class ComparisonDocument {
                 .label("run", PairedMean::run)
                 .label("scorer", PairedMean::scorer)
                 .label("tasks", PairedMean::tasks)
-                .figure("mean", row -> Figures.score(row.mean()))
+                .scores("mean", PairedMean::mean, PairedMean::scorer)
                 .build(),
             new TableBuilder<>("Tasks", tasks)
                 .label("pairing", TaskList::pairing)

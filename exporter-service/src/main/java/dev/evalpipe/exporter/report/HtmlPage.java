@@ -46,6 +46,17 @@ final class HtmlPage {
       .zero { stroke: var(--soft); stroke-dasharray: 2 2 }
       .interval { stroke-width: 6; stroke-linecap: round; opacity: .35 }
       text { stroke: none; fill: var(--soft); font-size: 10px }
+      @page { size: landscape; margin: 12mm }
+      @media print {
+        :root { color-scheme: light }
+        body { max-width: none; padding: 0; background: none; font-size: 10px }
+        h2 { margin: 16px 0 6px; break-after: avoid }
+        div, ul, pre { overflow: visible; border-radius: 0 }
+        tr { break-inside: avoid }
+        th, td, .figure { min-width: 0; padding: 3px 4px; font-size: 9px; white-space: normal }
+        th, td:not(.figure), pre { overflow-wrap: anywhere }
+        svg { width: 100px; height: 14px }
+      }
       </style>
       """;
 
@@ -132,10 +143,10 @@ final class HtmlPage {
     return String.format(
         Locale.ROOT,
         """
-        <svg width="%d" height="28" role="img" aria-label="%s">
+        <svg width="%d" height="28" viewBox="0 0 %1$d 28" role="img" aria-label="%s">
         <path class="axis" d="M%.1f 9H%.1f"/><path class="zero" d="M%.1f 0V18"/>
         <path class="interval" d="M%.1f 9H%.1f"/><circle cx="%.1f" cy="9" r="3.5"/>
-        <text x="0" y="28">%.2f</text><text x="%1$d" y="28" text-anchor="end">%.2f</text></svg>""",
+        <text x="0" y="28">%s</text><text x="%1$d" y="28" text-anchor="end">%s</text></svg>""",
         PLOT_WIDTH,
         Figures.score(value) + " " + Figures.interval(point.interval()),
         axis.x(axis.low()),
@@ -143,9 +154,7 @@ final class HtmlPage {
         axis.x(0),
         axis.x(span.low()),
         axis.x(span.high()),
-        axis.x(value),
-        axis.low(),
-        axis.high());
+        axis.x(value), Figures.rough(axis.low()), Figures.rough(axis.high()));
   }
 
   private void element(String tag, String attributes, String text) {

@@ -2,6 +2,8 @@ package dev.evalpipe.exporter.report;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.stream.Stream;
+import dev.evalpipe.schemas.run.Direction;
 import dev.evalpipe.schemas.plan.ValueRange;
 import dev.evalpipe.schemas.run.BoundedFigure;
 import dev.evalpipe.schemas.run.GateResult;
@@ -25,7 +27,10 @@ final class SuiteDocument {
   /** With more models than this, a terminal shows them three at a time. */
   private static final int MOST_MODELS_IN_ONE_TABLE = 4;
 
-  /** Up to the last slash of a model's name of more than 20 characters. */
+  /** How many models a printed page has room for. */
+private static final int MOST_MODELS_ON_A_PAGE = 6;
+
+/** Up to the last slash of a model's name of more than 20 characters. */
   private static final Pattern LONG_PREFIX = Pattern.compile("^(?=[^ ]{21})[^ ]*/");
 
   /** One line of the table of scores, with the part of a row's figures that it shows. */
@@ -88,8 +93,10 @@ final class SuiteDocument {
                 figures.stream().mapToLong(BoundedFigure::scored).sum(),
                 figures.stream().mapToLong(BoundedFigure::expected).sum())
             + " items scored");
-    facts.addAll(SummaryDocument.consumed(summary.usage()));
+    CostLines costs = new CostLines(summary.usageByRole());
+facts.addAll(costs.total());
     List<String> lead = new ArrayList<>(List.of(String.join(", ", facts)));
+lead.addAll(costs.byRole());
     summary.models().stream()
         .filter(model -> !brief(model).equals(model))
         .forEach(model -> lead.add(brief(model) + " is " + model));
@@ -103,8 +110,8 @@ final class SuiteDocument {
         summary.rows().stream()
             .flatMap(row -> lines(row, terminal && models > MOST_MODELS_ON_ONE_LINE).stream())
             .toList();
-    return summary.models().stream()
-        .gather(Gatherers.windowFixed(terminal && models > MOST_MODELS_IN_ONE_TABLE ? 3 : models))
+    int inOneTable = terminal && models > MOST_MODELS_IN_ONE_TABLE ? 3 : format == ReportFormat.HTML ? MOST_MODELS_ON_A_PAGE : models;
+    return summary.models().stream().gather(Gatherers.windowFixed(inOneTable))
         .map(some -> scores(lines, some))
         .toList();
   }
@@ -129,14 +136,15 @@ final class SuiteDocument {
   private static List<ShownLine> lines(SuiteRow row, boolean intervalBelow) {
     Function<BoundedFigure, String> interval =
         figure -> figure.interval() == null ? "" : Figures.interval(figure.interval());
-    List<ShownLine> lines = new ArrayList<>();
+    List<Double> values = row.scores().values().stream().flatMap(it -> Stream.ofNullable(it.value())).toList();
+List<ShownLine> lines = new ArrayList<>();
     lines.add(
         new ShownLine(
             row,
             row.label(),
             scoreName(row),
             figure ->
-                (Figures.score(figure.value())
+                (Figures.score(figure.value(), values)
                         + " "
                         + (intervalBelow ? "" : interval.apply(figure)))
                     .strip()));
@@ -149,11 +157,18 @@ final class SuiteDocument {
               row,
               "",
               "items scored",
-              it -> it.complete() ? "" : Figures.share(it.scored(), it.expected())));
+              SuiteDocument::itemsScored));
       lines.add(
           new ShownLine(row, "", "bounds", it -> it.complete() ? "" : Figures.bounds(it.bounds())));
     }
     return lines;
+  }
+
+  private static String itemsScored(BoundedFigure figure) {
+    if (figure.complete()) {
+      return "";
+    }
+    return figure.expected() == 0 ? "missing" : Figures.share(figure.scored(), figure.expected());
   }
 
   private static String scoreName(SuiteRow row) {
@@ -172,7 +187,7 @@ final class SuiteDocument {
                 .map(row -> new ShownGap(row, row.differences().get(pair)))
                 .toList())
         .label("case", shown -> shown.row.label())
-        .label("verdict", shown -> verdict(shown.figure()))
+        .label("verdict", shown -> shown.gap.direction() == Direction.UNCLEAR ? "" : Figures.word(shown.gap.direction()))
         .figure("difference", shown -> Figures.signed(shown.figure().value()))
         .figure(
             "bounds",
@@ -190,21 +205,6 @@ final class SuiteDocument {
                     shown.figure().value(),
                     shown.figure().interval()),
             true);
-  }
-
-  /** Empty where chance could explain the difference. */
-  private static String verdict(BoundedFigure difference) {
-    if (!difference.complete()
-        && (difference.value() == null || side(difference.bounds()).isEmpty())) {
-      return "undecided";
-    }
-    return side(difference.interval());
-  }
-
-  private static String side(@Nullable Interval interval) {
-    return interval == null
-        ? ""
-        : interval.low() > 0 ? "higher" : interval.high() < 0 ? "lower" : "";
   }
 
   /** A long name is cut to its last part, where the names stay distinct. */

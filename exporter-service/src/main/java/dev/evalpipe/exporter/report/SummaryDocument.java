@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter.report;
 
+import java.util.Locale;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.run.Difference;
@@ -114,17 +115,13 @@ final class SummaryDocument {
     facts.add(Figures.share(items.scored(), items.expected()) + " items scored");
     facts.add(Figures.count(items.error()) + (items.error() == 1 ? " error" : " errors"));
     Usage usage = summary.totalUsage();
-    facts.addAll(consumed(usage));
+    CostLines costs = new CostLines(summary.usageByRole());
+facts.addAll(costs.total());
     if (summary.state() != RunState.RUNNING) {
       facts.add(Figures.seconds(summary.seconds()));
     }
     List<String> lead = new ArrayList<>(List.of(String.join(", ", facts)));
-    if (summary.userUsage() != null || summary.paraphraseUsage() != null) {
-      lead.addAll(share("Agents", summary.usage()));
-      lead.addAll(share("Simulated user", summary.userUsage()));
-      lead.addAll(share("Paraphrasers", summary.paraphraseUsage()));
-      lead.addAll(share("Judges", summary.judgeUsage()));
-    }
+    lead.addAll(costs.byRole());
     if (!manifest.models().isEmpty()) {
       lead.add("Models: " + String.join(", ", manifest.models()));
     }
@@ -142,26 +139,6 @@ final class SummaryDocument {
       lead.add("Isolation: " + Figures.word(mode));
     }
     return lead;
-  }
-
-  private static List<String> share(String who, @Nullable Usage usage) {
-    List<String> facts = usage == null ? List.of() : consumed(usage);
-    return facts.isEmpty() ? facts : List.of(who + ": " + String.join(", ", facts));
-  }
-
-  static List<String> consumed(Usage usage) {
-    List<String> facts = new ArrayList<>();
-    if (usage.totalTokens() > 0) {
-      facts.add(
-          Figures.count(usage.inputTokens())
-              + " tokens in and "
-              + Figures.count(usage.outputTokens())
-              + " out");
-    }
-    if (usage.costUsd() != null) {
-      facts.add(Figures.cost(usage.costUsd()));
-    }
-    return facts;
   }
 
   private List<ScoreRow> cellRows() {
@@ -196,7 +173,7 @@ final class SummaryDocument {
         .label(
             "items",
             row -> partial ? Figures.share(row.estimate.scored(), row.estimate.expected()) : "")
-        .figure("mean", row -> Figures.score(row.estimate.mean()))
+        .scores("mean", row -> row.estimate.mean(), row -> List.of(row.group, row.scorer))
         .figure("bounds", row -> partial ? Figures.bounds(row.estimate.bounds()) : "")
         .figure("95% interval", row -> Figures.interval(row.estimate.interval()))
         .figure("std err", row -> Figures.score(row.estimate.standardError()))
@@ -218,13 +195,19 @@ final class SummaryDocument {
   }
 
   private Document.Table usage() {
-    return new TableBuilder<>(
-            "Tokens and time", summary.cells().size() > 1 ? summary.cells() : List.of())
+    TableBuilder<Summary.CellSummary> table =
+        new TableBuilder<>("Tokens and time", summary.cells().size() > 1 ? summary.cells() : List.of())
         .label("variant", cell -> label(cell.label()))
-        .figure("tokens in", cell -> Figures.count(cell.usage().inputTokens()))
-        .figure("tokens out", cell -> Figures.count(cell.usage().outputTokens()))
-        .figure("cost", cell -> Figures.cost(cell.usage().costUsd()))
-        .figure("time per item", cell -> Figures.seconds(cell.meanSeconds()))
+        .figure("tokens in", cell -> Figures.count(cell.usageByRole().total().inputTokens()))
+        .figure("tokens out", cell -> Figures.count(cell.usageByRole().total().outputTokens()))
+        .figure("cost", cell -> Figures.cost(cell.usageByRole().total().costUsd()));
+    Set<String> roles = CostLines.parts(summary.usageByRole()).keySet();
+    for (String role : roles.equals(Set.of("Agents")) ? Set.<String>of() : roles) {
+      table.figure(
+          role.toLowerCase(Locale.ROOT),
+          cell -> Figures.cost(CostLines.parts(cell.usageByRole()).getOrDefault(role, Usage.NONE).costUsd()));
+    }
+    return table.figure("time per item", cell -> Figures.seconds(cell.meanSeconds()))
         .figure("errors", cell -> Figures.count(cell.items().error()))
         .figure("truncated", cell -> Figures.count(cell.items().truncated()))
         .figure("no answer", cell -> Figures.count(cell.items().noAnswer()))
@@ -287,7 +270,7 @@ final class SummaryDocument {
         .label("scorer", row -> row.scores.scorer)
         .label("of", row -> "maj@" + row.at.k())
         .label("tasks", row -> partial ? Figures.share(row.at.tasks(), manifest.tasks()) : "")
-        .figure("mean", row -> Figures.score(row.at.majAtK()))
+        .scores("mean", row -> row.at.majAtK(), row -> row.scores.scorer)
         .figure("bounds", row -> partial ? Figures.bounds(row.at.majAtKBounds()) : "")
         .figure("95% interval", row -> Figures.interval(row.at.majAtKInterval()))
         .figure("std err", row -> Figures.score(row.at.majAtKStandardError()))
@@ -300,7 +283,7 @@ final class SummaryDocument {
             cellRows().stream().filter(row -> row.estimate.macroMean() != null).toList())
         .label("variant", ScoreRow::variant)
         .label("scorer", ScoreRow::scorer)
-        .figure("macro mean", row -> Figures.score(row.estimate.macroMean()))
+        .scores("macro mean", row -> row.estimate.macroMean(), ScoreRow::scorer)
         .figure(
             "bounds",
             row -> summary.items().missing() > 0 ? Figures.bounds(row.estimate.macroBounds()) : "")

@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter.stats;
 
+import dev.evalpipe.schemas.run.Direction;
 import dev.evalpipe.schemas.run.Difference;
 import dev.evalpipe.schemas.run.Interval;
 import java.util.Arrays;
@@ -91,8 +92,7 @@ final class Differences {
         pairs - gained - lost,
         leftOut,
         missing,
-        bounds,
-        undecided);
+        bounds, undecided, undecided ? Direction.UNDECIDED : Direction.of(pairs == 0 ? null : mean, interval, pValue, confidence));
   }
 
   private static @Nullable Double mean(ClusteredScores scores, int[] clusters) {

@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter.stats;
 
+import dev.evalpipe.schemas.run.UsageByRole;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.attempt.ScoreNames;
@@ -34,7 +35,7 @@ final class ItemCounts {
   private int reused;
   private int cached;
   private long millis;
-  private Usage usage = Usage.NONE;
+  private UsageByRole usage = UsageByRole.NONE;
   private final Set<String> scorersThatGraded = new HashSet<>();
   private final Map<String, String> firstFailedCheck = new TreeMap<>();
 
@@ -57,7 +58,7 @@ final class ItemCounts {
     reused += REUSING.contains(result.isolationMode()) ? 1 : 0;
     cached += result.cached() ? 1 : 0;
     millis += result.durationMillis();
-    usage = usage.plus(result.usage());
+    usage = usage.plus(UsageByRole.of(result));
     result.scores().forEach((key, score) -> add(ScoreNames.scorerOf(key, scorerIds), score));
   }
 
@@ -92,7 +93,7 @@ final class ItemCounts {
         cached);
   }
 
-  Usage usage() {
+  UsageByRole usage() {
     return usage;
   }
 

@@ -45,9 +45,10 @@ public final class Summarizer {
 
   private final TaskGroups groups;
 
-  private Usage judgeUsage = Usage.NONE;
-  private @Nullable Usage userUsage;
-  private @Nullable Usage paraphraseUsage;
+  /** Whether any result has a simulated user's usage, and any a paraphraser's. */
+private boolean hasUser;
+
+private boolean hasParaphraser;
 
   public Summarizer(RunManifest manifest) {
     this(manifest, new ScoreTable(manifest, manifest.tasks() == 1));
@@ -58,7 +59,7 @@ public final class Summarizer {
     this.scores = scores;
     this.realized = new RealizedConditions(manifest.conditions().isolationMode());
     this.referenceFailures = new ReferenceFailures(manifest);
-    this.groups = new TaskGroups(manifest.tasks());
+    this.groups = new TaskGroups(manifest.tasks(), manifest.selection().groupSizes());
     this.total = new ItemCounts(manifest.itemCount());
     this.cells =
         manifest.cells().stream()
@@ -99,7 +100,7 @@ public final class Summarizer {
         items.error(),
         new TreeMap<>(errorsByKind),
         scores.runningMeans().limit(MOST_RUNNING_MEANS).toList(),
-        total.usage().plus(judgeUsage).plus(userUsage).plus(paraphraseUsage));
+        total.usage().total());
   }
 
   public synchronized RunManifest.Conditions conditions() {
@@ -135,10 +136,7 @@ public final class Summarizer {
         stopReasons,
         zerosByCause,
         referenceFailures.list(),
-        total.usage(),
-        judgeUsage,
-        userUsage,
-        paraphraseUsage,
+        total.usage().agents(), total.usage().judges(), hasUser ? total.usage().simulatedUser() : null, hasParaphraser ? total.usage().paraphrasers() : null,
         latest.seconds(),
         cellSummaries,
         differences,
@@ -159,12 +157,8 @@ public final class Summarizer {
         .filter(cause -> cause != null && cause != Score.Cause.NO_ANSWER)
         .distinct()
         .forEach(cause -> zerosByCause.merge(cause, 1, Integer::sum));
-    judgeUsage = judgeUsage.plus(result.judgeUsage());
-    userUsage = userUsage == null ? result.userUsage() : userUsage.plus(result.userUsage());
-    paraphraseUsage =
-        paraphraseUsage == null
-            ? result.paraphraseUsage()
-            : paraphraseUsage.plus(result.paraphraseUsage());
+    hasUser |= result.userUsage() != null;
+hasParaphraser |= result.paraphraseUsage() != null;
     ItemError error = result.error();
     if (error != null && result.status() == Result.Status.ERROR) {
       errorsByKind.merge(error.kind().name(), 1, Integer::sum);
@@ -179,19 +173,13 @@ public final class Summarizer {
 
   private Summary.CellSummary cell(int cell, Map<String, Map<String, int[]>> members) {
     List<Summary.Group> byGroup = new ArrayList<>();
-    int unidentified = groups.unidentified();
     members.forEach(
-        (column, values) ->
-            values.forEach(
-                (value, tasks) ->
-                    byGroup.add(
-                        new Summary.Group(
-                            column,
-                            value,
-                            scores.estimates(
-                                cell,
-                                all -> all.select(tasks, unidentified),
-                                _ -> MacroMean.NONE)))));
+        (column, values) -> {
+          int unidentified = groups.unidentified(values);
+          values.forEach(
+              (value, tasks) ->
+                  byGroup.add(new Summary.Group(column, value, scores.estimates(cell, all -> all.select(tasks, unidentified), _ -> MacroMean.NONE))));
+        });
     RunManifest.CellPlan plan = manifest.cells().get(cell);
     ItemCounts counts = cells.get(cell);
     return new Summary.CellSummary(
@@ -199,7 +187,7 @@ public final class Summarizer {
         plan.variant(),
         plan.models(),
         counts.items(),
-        counts.usage(),
+        counts.usage().agents(), counts.usage(),
         counts.meanSeconds(),
         scores.estimates(cell, all -> all, all -> macro(all, members)),
         byGroup);
@@ -210,7 +198,7 @@ public final class Summarizer {
     Map<String, int[]> values = members.get(groups.firstColumn());
     return values == null
         ? MacroMean.NONE
-        : MacroMean.of(all, values.values(), groups.unidentified());
+        : MacroMean.of(all, values.values(), groups.unidentified(values));
   }
 
   /** Each later cell minus each earlier one. */

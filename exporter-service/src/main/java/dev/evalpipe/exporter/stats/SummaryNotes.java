@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter.stats;
 
+import dev.evalpipe.schemas.plan.DataSelection;
 import dev.evalpipe.schemas.attempt.ErrorKind;
 import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Score;
@@ -161,7 +162,7 @@ final class SummaryNotes {
         column ->
             add(
                 "group_by '%s' has over %d values, so it is not shown.",
-                column, TaskGroups.MOST_VALUES));
+                column, DataSelection.MOST_GROUPS));
   }
 
   void hiddenValues(List<String> scorers) {

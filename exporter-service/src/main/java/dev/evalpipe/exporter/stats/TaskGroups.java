@@ -1,5 +1,9 @@
 package dev.evalpipe.exporter.stats;
 
+import dev.evalpipe.schemas.plan.DataSelection.GroupSize;
+import dev.evalpipe.schemas.plan.DataSelection;
+import java.util.PrimitiveIterator;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -9,15 +13,17 @@ import java.util.stream.IntStream;
 
 /** Learns from each task's first result which values of the {@code group_by} columns it has. */
 final class TaskGroups {
-  /** A column with more values than this is more likely an id than a grouping. */
-  static final int MOST_VALUES = 1000;
+  
 
   private final int tasks;
   private final BitSet identified = new BitSet();
   private final Map<String, Map<String, IntStream.Builder>> columns = new LinkedHashMap<>();
+private final Map<String, Map<String, Integer>> sizes = new LinkedHashMap<>();
 
-  TaskGroups(int tasks) {
+  /** The sizes may name a group more than once, as those of several shards do. */
+  TaskGroups(int tasks, List<GroupSize> planned) {
     this.tasks = tasks;
+    planned.forEach(group -> sizes.computeIfAbsent(group.column(), _ -> new TreeMap<>()).merge(group.value(), group.tasks(), Integer::sum));
   }
 
   void add(int task, Map<String, String> groups) {
@@ -29,15 +35,15 @@ final class TaskGroups {
         (column, value) -> {
           Map<String, IntStream.Builder> values =
               columns.computeIfAbsent(column, _ -> new TreeMap<>());
-          if (values.size() <= MOST_VALUES) {
+          if (values.size() <= DataSelection.MOST_GROUPS) {
             values.computeIfAbsent(value, _ -> IntStream.builder()).add(task);
           }
         });
   }
 
-  /** How many tasks have no result, so that their groups are not known. */
-  int unidentified() {
-    return tasks - identified.cardinality();
+  /** How many tasks are in none of a column's groups, because their groups are not known. */
+  int unidentified(Map<String, int[]> members) {
+    return identified.cardinality() == tasks ? 0 : tasks - members.values().stream().mapToInt(group -> group.length).sum();
   }
 
   /** Empty where the tasks have no groups. */
@@ -47,7 +53,7 @@ final class TaskGroups {
 
   List<String> oversizedColumns() {
     return columns.entrySet().stream()
-        .filter(column -> column.getValue().size() > MOST_VALUES)
+        .filter(column -> column.getValue().size() > DataSelection.MOST_GROUPS)
         .map(Map.Entry::getKey)
         .toList();
   }
@@ -63,6 +69,28 @@ final class TaskGroups {
                         .computeIfAbsent(column, _ -> new TreeMap<>())
                         .put(value, positions.build().sorted().toArray())));
     oversizedColumns().forEach(members::remove);
+    members.forEach((column, groups) -> fill(groups, sizes.getOrDefault(column, Map.of())));
     return members;
+  }
+
+  /**
+   * Brings the groups to their planned sizes. Tasks with no result are all alike in the statistics,
+   * so it does not matter which of them a group gets.
+   */
+  private void fill(Map<String, int[]> groups, Map<String, Integer> planned) {
+    boolean fits =
+        planned.values().stream().mapToInt(Integer::intValue).sum() == tasks
+            && groups.entrySet().stream().allMatch(group -> group.getValue().length <= planned.getOrDefault(group.getKey(), 0));
+    if (!fits) {
+      return;
+    }
+    PrimitiveIterator.OfInt unknown = IntStream.range(0, tasks).filter(task -> !identified.get(task)).iterator();
+    planned.forEach(
+        (value, size) -> {
+          int[] known = groups.getOrDefault(value, new int[0]);
+          int[] all = Arrays.copyOf(known, size);
+          Arrays.setAll(all, i -> i < known.length ? known[i] : unknown.nextInt());
+          groups.put(value, all);
+        });
   }
 }

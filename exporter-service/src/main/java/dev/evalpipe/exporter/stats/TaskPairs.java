@@ -94,9 +94,7 @@ public final class TaskPairs {
         byTask(theirs(theirs.cell, theirs.key), second.needed(statistic, theirs.cell, theirs.key));
     Difference found = Differences.of(ours.name, theirs.name, ours.key, one, other, confidence);
     boolean complete = found.pairs() > 0 && found.missing() == 0;
-    return new PairedGap(
-        ours.name,
-        theirs.name,
+    BoundedFigure difference =
         new BoundedFigure(
             found.difference(),
             found.interval(),
@@ -104,9 +102,8 @@ public final class TaskPairs {
             statistic == Statistic.MACRO_MEAN && !complete ? apart : found.bounds(),
             found.pairs(),
             found.pairs() + found.leftOut(),
-            complete),
-        found.gained(),
-        found.lost());
+            complete);
+    return new PairedGap(ours.name, theirs.name, difference, found.gained(), found.lost(), difference.direction(found.pValue(), confidence));
   }
 
   /** An 8 out of 10 is no rise from a 5 out of 5. */

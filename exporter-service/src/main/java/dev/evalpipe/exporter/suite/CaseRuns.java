@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter.suite;
 
+import org.jspecify.annotations.Nullable;
 import dev.evalpipe.exporter.stats.JoinedRun;
 import dev.evalpipe.exporter.stats.RunScores;
 import dev.evalpipe.runtime.rundir.RunDirectory;
@@ -44,6 +45,17 @@ final class CaseRuns {
     for (int i = 0; i < directories.size(); i++) {
       find(directories.get(i), sources.get(i), joinsShards);
     }
+    readAll();
+  }
+
+  CaseRuns(String source, SuiteManifest suite, Map<String, RunDirectory> byCase) {
+    this.sources = List.of(source);
+    suiteIds.add(suite.suiteId());
+    suite.cases().forEach(entry -> add(entry, source, byCase.get(entry.id()), false));
+    readAll();
+  }
+
+  private void readAll() {
     byCaseAndModels.values().stream()
         .flatMap(CaseRuns::shardSets)
         .gather(Gatherers.mapConcurrent(Runtime.getRuntime().availableProcessors(), CaseRuns::read))
@@ -72,9 +84,9 @@ final class CaseRuns {
     manifest.cases().forEach(entry -> add(entry, source, suite.run(entry.id()), joinsShards));
   }
 
-  private void add(SuiteCase entry, String source, RunDirectory run, boolean joinsShards) {
+  private void add(SuiteCase entry, String source, @Nullable RunDirectory run, boolean joinsShards) {
     cases.putIfAbsent(entry.id(), entry);
-    if (!run.exists()) {
+    if (run == null || !run.exists()) {
       return;
     }
     if (joinsShards && !seen.add(run.path().toAbsolutePath().normalize())) {

@@ -52,7 +52,12 @@ public record MinimumGate(String name, double minimum) {
     return new MinimumGate(form.group(1), Double.parseDouble(form.group(2)));
   }
 
-  /** Throws {@link BadInputException} where none of those cases, by id, could have the figure. */
+  /** As {@link #parse} reads it. */
+public String option() {
+return name + "=" + minimum;
+}
+
+/** Throws {@link BadInputException} where none of those cases, by id, could have the figure. */
   public void check(Map<String, Plan> cases) {
     Set<String> known = new LinkedHashSet<>();
     cases.values().forEach(plan -> known.addAll(FigureName.scoresOf(plan)));
@@ -164,6 +169,6 @@ public record MinimumGate(String name, double minimum) {
               : GateState.UNDECIDED;
     }
     String check = (score + " at least " + Figures.plain(minimum)).strip();
-    return new GateResult(caseId, check, model, state, Figures.mean(figure));
+    return new GateResult(caseId, check, model, state, Figures.mean(figure, minimum));
   }
 }

@@ -41,13 +41,12 @@ final class OverallFigure {
     for (ColumnPair pair : pairs) {
       int position = gaps.size();
       Function<SuiteRow, PairedGap> gap = row -> row.differences().get(position);
-      gaps.add(
-          new PairedGap(
+      BoundedFigure difference = combine(rows, gap.andThen(PairedGap::difference), _ -> 0);
+gaps.add( new PairedGap(
               pair.first(),
-              pair.second(),
-              combine(rows, gap.andThen(PairedGap::difference), _ -> 0),
+              pair.second(), difference,
               rows.stream().map(gap).mapToInt(PairedGap::gained).sum(),
-              rows.stream().map(gap).mapToInt(PairedGap::lost).sum()));
+              rows.stream().map(gap).mapToInt(PairedGap::lost).sum(), difference.direction(null, SuiteTable.CONFIDENCE)));
     }
     return new SuiteRow(
         SuiteSummary.OVERALL,

@@ -2,6 +2,10 @@ package dev.evalpipe.exporter.suite;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.stream.Collectors;
+import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.schemas.run.SuiteManifest;
+import dev.evalpipe.schemas.run.UsageByRole;
 import dev.evalpipe.exporter.stats.Partners;
 import dev.evalpipe.exporter.stats.Partners.PositionPair;
 import dev.evalpipe.exporter.stats.RunScores;
@@ -82,8 +86,16 @@ public final class SuiteTable {
 
   /** The table of those runs and suites, in which each later model is set against earlier ones. */
   public static SuiteTable of(List<Path> directories) {
-    SuiteTable table = new SuiteTable(new CaseRuns(directories, true), false);
-    List<String> columns = table.columns;
+    return of(new CaseRuns(directories, true));
+  }
+
+  /** The table of one suite whose cases' runs, given by case id, may lie anywhere. */
+  public static SuiteTable of(String name, SuiteManifest suite, Map<String, RunDirectory> runs) {
+    return of(new CaseRuns(name, suite, runs));
+  }
+
+  private static SuiteTable of(CaseRuns found) {
+    SuiteTable table = new SuiteTable(found, false); List<String> columns = table.columns;
     int baselines = columns.size() <= Summarizer.MOST_CELLS_IN_ALL_PAIRS ? columns.size() : 1;
     for (int base = 0; base < baselines; base++) {
       for (int other = base + 1; other < columns.size(); other++) {
@@ -125,6 +137,13 @@ public final class SuiteTable {
         : Optional.empty();
   }
 
+  /** For each row, the position in its run of each column's cell. */
+  public List<Map<String, Integer>> cellPositions() {
+    return lines.stream()
+        .map(line -> line.cells.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, at -> at.getValue().cell())))
+        .toList();
+  }
+
   /** With the outcomes of those gates. */
   public SuiteSummary summary(List<MinimumGate> minimums) {
     SuiteSummary summary = summary(CONFIDENCE);
@@ -135,16 +154,15 @@ public final class SuiteTable {
   /** With intervals of that confidence for the differences. */
   public SuiteSummary summary(double confidence) {
     List<SuiteRow> rows = lines.stream().map(line -> row(line, confidence)).toList();
-    return new SuiteSummary(
+    UsageByRole usage = found.runs.stream().map(run -> run.scores().summary().usageByRole()).reduce(UsageByRole.NONE, UsageByRole::plus);
+return new SuiteSummary(
         found.suiteId(),
         found.sources,
         columns,
         rows,
         OverallFigure.of(rows, columns, pairs),
         confidence,
-        found.runs.stream()
-            .map(run -> run.scores().summary().totalUsage())
-            .reduce(Usage.NONE, Usage::plus),
+        usage.total(), usage,
         List.of(),
         notes(rows));
   }

@@ -1,5 +1,6 @@
 package dev.evalpipe.loader.data;
 
+import java.util.LinkedHashMap;
 import dev.evalpipe.loader.data.files.NameGlob;
 import dev.evalpipe.loader.input.Problems;
 import dev.evalpipe.schemas.Problem;
@@ -26,7 +27,8 @@ final class TaskSelection {
   private final Map<String, Integer> skippedByFeature = new TreeMap<>();
   private final List<DataSelection.Skipped> skipped = new ArrayList<>();
   private final Set<String> repairs = new LinkedHashSet<>();
-  private final int limit;
+  private final Map<String, Map<String, Integer>> groupSizes = new LinkedHashMap<>();
+private final int limit;
 
   /** Null for every task. */
   private final @Nullable Set<String> wanted;
@@ -89,6 +91,13 @@ final class TaskSelection {
   /** Counts a wanted task, and says whether this pass writes it. */
   boolean take(String id, Map<String, String> groups) {
     taken++;
+    groups.forEach(
+        (column, value) -> {
+          Map<String, Integer> sizes = groupSizes.computeIfAbsent(column, _ -> new TreeMap<>());
+          if (sizes.size() <= DataSelection.MOST_GROUPS) {
+            sizes.merge(value, 1, Integer::sum);
+          }
+        });
     if (sample != null) {
       sample.offer(id, groups.values().stream().findFirst().orElse(""));
     }
@@ -121,6 +130,17 @@ final class TaskSelection {
     return taken;
   }
 
+  List<DataSelection.GroupSize> groupSizes() {
+    List<DataSelection.GroupSize> all = new ArrayList<>();
+    groupSizes.forEach(
+        (column, sizes) -> {
+          if (sizes.size() <= DataSelection.MOST_GROUPS) {
+            sizes.forEach((value, tasks) -> all.add(new DataSelection.GroupSize(column, value, tasks)));
+          }
+        });
+    return all;
+  }
+
   DataSelection result(DataFinder finder) {
     return new DataSelection(
         finder.addresses(),
@@ -131,7 +151,7 @@ final class TaskSelection {
         filter.skipBad(),
         skippedByFeature,
         skipped,
-        List.copyOf(repairs));
+        List.copyOf(repairs), List.of());
   }
 
   void reportMissing(Problems problems) {

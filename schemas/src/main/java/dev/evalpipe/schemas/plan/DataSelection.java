@@ -1,5 +1,8 @@
 package dev.evalpipe.schemas.plan;
 
+import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -17,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param skippedByFeature how many tasks {@code --skip-bad} left out for each feature or column
  * @param skipped those tasks; of very many, the first
  * @param repairs each place where a file was not read as it stands, and what was done there
+ * @param groupSizes of the selected tasks, without the columns that have too many values
  */
 public record DataSelection(
     List<String> paths,
@@ -27,13 +31,23 @@ public record DataSelection(
     boolean skipBad,
     Map<String, Integer> skippedByFeature,
     List<Skipped> skipped,
-    List<String> repairs) {
+    List<String> repairs, @JsonInclude(JsonInclude.Include.NON_EMPTY) @JsonSetter(nulls = Nulls.AS_EMPTY) List<GroupSize> groupSizes) {
 
   public static final DataSelection ALL =
       new DataSelection(
-          List.of(), Map.of(), null, List.of(), 0, false, Map.of(), List.of(), List.of());
+          List.of(), Map.of(), null, List.of(), 0, false, Map.of(), List.of(), List.of(), List.of());
+
+  /** A {@code group_by} column with more values than this is more likely an id than a grouping. */
+  public static final int MOST_GROUPS = 1000;
 
   private static final int MOST_NAMED = 20;
+
+  /** How many tasks have that value in a {@code group_by} column. */
+  public record GroupSize(String column, String value, int tasks) {}
+
+  public DataSelection withGroupSizes(List<GroupSize> sizes) {
+    return new DataSelection(paths, revisions, sample, exclude, excluded, skipBad, skippedByFeature, skipped, repairs, sizes);
+  }
 
   /**
    * A task that would have been refused.

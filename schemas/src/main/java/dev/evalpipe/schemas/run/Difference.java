@@ -34,7 +34,8 @@ public record Difference(
     int leftOut,
     int missing,
     @Nullable Interval bounds,
-    boolean undecided) {
+    boolean undecided,
+ Direction direction) {
 
   /** A two-sided test. On pass/fail pairs the sign test is McNemar's exact test. */
   public enum Method {

@@ -1,10 +1,22 @@
 package dev.evalpipe.schemas.run;
 
+import com.fasterxml.jackson.annotation.Nulls;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.JsonInclude;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** {@code suite_manifest.json}: the cases that a suite's directory should hold, in their order. */
-public record SuiteManifest(String suiteId, List<SuiteCase> cases) {
+/**
+ * {@code suite_manifest.json}: the cases that a suite's directory should hold, in their order.
+ *
+ * @param minimums the {@code --min} options of its latest start
+ */
+public record SuiteManifest(String suiteId, List<SuiteCase> cases, @JsonInclude(JsonInclude.Include.NON_EMPTY) @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> minimums) {
+  public SuiteManifest(String suiteId, List<SuiteCase> cases) {
+    this(suiteId, cases, List.of());
+  }
+
+
   /**
    * One entry of the suite.
    *

@@ -23,8 +23,7 @@ public record SuiteSummary(
     List<SuiteRow> cases,
     SuiteRow overall,
     double confidence,
-    Usage usage,
-    List<GateResult> gates,
+    Usage usage, UsageByRole usageByRole, List<GateResult> gates,
     List<String> notes) {
 
   /** The id of the row that combines the others. */
@@ -58,6 +57,6 @@ public record SuiteSummary(
 
   public SuiteSummary withGates(List<GateResult> results) {
     return new SuiteSummary(
-        suiteId, runs, models, cases, overall, confidence, usage, results, notes);
+        suiteId, runs, models, cases, overall, confidence, usage, usageByRole, results, notes);
   }
 }

@@ -41,11 +41,15 @@ public record Summary(
     List<String> notes) {
 
   /** Rises when a figure is added or changed. Readers compute an older summary again. */
-  public static final int VERSION = 2;
+  public static final int VERSION = 3;
 
   /** What all of the run's models consumed. */
   public Usage totalUsage() {
-    return usage.plus(judgeUsage).plus(userUsage).plus(paraphraseUsage);
+    return usageByRole().total();
+  }
+
+  public UsageByRole usageByRole() {
+    return new UsageByRole(usage, judgeUsage, Usage.NONE.plus(userUsage), Usage.NONE.plus(paraphraseUsage));
   }
 
   public boolean current() {
@@ -82,6 +86,7 @@ public record Summary(
   /**
    * One variant with one choice of models.
    *
+   * @param usage of the agents
    * @param meanSeconds how long an attempt took, or null with no result
    * @param scores by scorer id, or by {@code ID.NAME} for each of a scorer's several values
    */
@@ -89,9 +94,7 @@ public record Summary(
       String label,
       Map<String, String> variant,
       Map<String, String> models,
-      Items items,
-      Usage usage,
-      @Nullable Double meanSeconds,
+      Items items, Usage usage, UsageByRole usageByRole, @Nullable Double meanSeconds,
       Map<String, Estimate> scores,
       List<Group> groups) {}
 
