@@ -177,7 +177,8 @@ public final class Launcher implements Service {
     runs.forEach((runId, run) -> requests.put(runId, request(services, run, concurrency, cached)));
     List<Launch> launches;
     try (RunMonitor monitor =
-            new RunMonitor(services.connection(), requests, group(baseId, suite, runs.size(), gates));
+            new RunMonitor(
+                services.connection(), requests, group(baseId, suite, runs.size(), gates));
         Service _ = cache == null ? () -> {} : pipeline.collectReplies(cache, monitor.launches())) {
       if (options.detach) {
         monitor.awaitAnswer();
@@ -249,15 +250,20 @@ public final class Launcher implements Service {
     return runs;
   }
 
-  private RunGroup.@Nullable Builder group(String baseId, @Nullable SuiteManifest suite, int size, List<MinimumGate> gates) {
+  private RunGroup.@Nullable Builder group(
+      String baseId, @Nullable SuiteManifest suite, int size, List<MinimumGate> gates) {
     if (suite == null && size == 1) {
       return null;
     }
     List<String> minimums = gates.stream().map(MinimumGate::option).toList();
-return RunGroup.newBuilder()
+    return RunGroup.newBuilder()
         .setRunId(baseId)
         .setSize(size)
-        .setSuite(suite == null ? null : blobs().put(Json.bytes(new SuiteManifest(suite.suiteId(), suite.cases(), minimums))));
+        .setSuite(
+            suite == null
+                ? null
+                : blobs()
+                    .put(Json.bytes(new SuiteManifest(suite.suiteId(), suite.cases(), minimums))));
   }
 
   private RunRequested request(

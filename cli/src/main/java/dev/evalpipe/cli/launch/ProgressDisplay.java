@@ -1,9 +1,9 @@
 package dev.evalpipe.cli.launch;
 
-import dev.evalpipe.exporter.report.Figures;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.evalpipe.cli.TerminalText;
+import dev.evalpipe.exporter.report.Figures;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.schemas.run.Interval;
 import dev.evalpipe.schemas.run.Progress;
@@ -70,10 +70,15 @@ public final class ProgressDisplay implements Service {
     Interval bounds = cells.size() == 1 && progress.error() > 0 ? cells.getFirst().bounds() : null;
     return counts
         + String.format(
-            Locale.ROOT, ", %,d scored: %s %s", items, TerminalText.plain(scorer), Figures.brief(mean))
+            Locale.ROOT,
+            ", %,d scored: %s %s",
+            items,
+            TerminalText.plain(scorer),
+            Figures.brief(mean))
         + (bounds == null
             ? ""
-            : " (bounds %s to %s)".formatted(Figures.brief(bounds.low()), Figures.brief(bounds.high())));
+            : " (bounds %s to %s)"
+                .formatted(Figures.brief(bounds.low()), Figures.brief(bounds.high())));
   }
 
   synchronized void update(Progress latest) {

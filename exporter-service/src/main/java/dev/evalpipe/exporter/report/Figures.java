@@ -1,19 +1,19 @@
 package dev.evalpipe.exporter.report;
 
-import java.util.Collection;
-import java.util.List;
 import dev.evalpipe.schemas.run.BoundedFigure;
 import dev.evalpipe.schemas.run.Difference;
 import dev.evalpipe.schemas.run.Interval;
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.util.Collection;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Numbers as reports show them. A figure that does not exist is a dash. */
 public final class Figures {
   private static final String NONE = "-";
-private static final int MOST_EXTRA_DIGITS = 4;
+  private static final int MOST_EXTRA_DIGITS = 4;
 
   private Figures() {}
 
@@ -82,8 +82,12 @@ private static final int MOST_EXTRA_DIGITS = 4;
     return bounds == null ? "unbounded" : interval(bounds);
   }
 
+  static String mean(BoundedFigure figure) {
+    return mean(figure, 1);
+  }
+
   /** A mean that is set against a minimum, and what is missing from it. */
-public static String mean(BoundedFigure figure, double minimum) {
+  public static String mean(BoundedFigure figure, double minimum) {
     return (figure.value() == null ? "no figure" : score(figure.value(), List.of(minimum)))
         + missing(figure, "items");
   }
@@ -110,11 +114,11 @@ public static String mean(BoundedFigure figure, double minimum) {
   }
 
   /** Three digits, for the end of an axis. */
-static String rough(double value) {
-return plain(new BigDecimal(value, new MathContext(3)).doubleValue());
-}
+  static String rough(double value) {
+    return plain(new BigDecimal(value, new MathContext(3)).doubleValue());
+  }
 
-static String share(long part, long whole) {
+  static String share(long part, long whole) {
     return count(part) + " of " + count(whole);
   }
 
@@ -151,7 +155,7 @@ static String share(long part, long whole) {
     if (value == null) {
       return NONE;
     }
-    
+
     return String.format(
         Locale.ROOT, isExtreme(value) ? format.replaceFirst(",?\\.\\df", ".2e") : format, value);
   }

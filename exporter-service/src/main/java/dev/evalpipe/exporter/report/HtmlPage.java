@@ -154,7 +154,9 @@ final class HtmlPage {
         axis.x(0),
         axis.x(span.low()),
         axis.x(span.high()),
-        axis.x(value), Figures.rough(axis.low()), Figures.rough(axis.high()));
+        axis.x(value),
+        Figures.rough(axis.low()),
+        Figures.rough(axis.high()));
   }
 
   private void element(String tag, String attributes, String text) {

@@ -2,12 +2,10 @@ package dev.evalpipe.exporter.report;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.stream.Stream;
-import dev.evalpipe.schemas.run.Direction;
 import dev.evalpipe.schemas.plan.ValueRange;
 import dev.evalpipe.schemas.run.BoundedFigure;
+import dev.evalpipe.schemas.run.Direction;
 import dev.evalpipe.schemas.run.GateResult;
-import dev.evalpipe.schemas.run.Interval;
 import dev.evalpipe.schemas.run.PairedGap;
 import dev.evalpipe.schemas.run.SuiteSummary;
 import dev.evalpipe.schemas.run.SuiteSummary.SuiteRow;
@@ -17,7 +15,7 @@ import java.util.function.Function;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Gatherers;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /** Lays out a table of cases by models, and gates. */
 final class SuiteDocument {
@@ -28,9 +26,9 @@ final class SuiteDocument {
   private static final int MOST_MODELS_IN_ONE_TABLE = 4;
 
   /** How many models a printed page has room for. */
-private static final int MOST_MODELS_ON_A_PAGE = 6;
+  private static final int MOST_MODELS_ON_A_PAGE = 6;
 
-/** Up to the last slash of a model's name of more than 20 characters. */
+  /** Up to the last slash of a model's name of more than 20 characters. */
   private static final Pattern LONG_PREFIX = Pattern.compile("^(?=[^ ]{21})[^ ]*/");
 
   /** One line of the table of scores, with the part of a row's figures that it shows. */
@@ -94,9 +92,9 @@ private static final int MOST_MODELS_ON_A_PAGE = 6;
                 figures.stream().mapToLong(BoundedFigure::expected).sum())
             + " items scored");
     CostLines costs = new CostLines(summary.usageByRole());
-facts.addAll(costs.total());
+    facts.addAll(costs.total());
     List<String> lead = new ArrayList<>(List.of(String.join(", ", facts)));
-lead.addAll(costs.byRole());
+    lead.addAll(costs.byRole());
     summary.models().stream()
         .filter(model -> !brief(model).equals(model))
         .forEach(model -> lead.add(brief(model) + " is " + model));
@@ -110,8 +108,12 @@ lead.addAll(costs.byRole());
         summary.rows().stream()
             .flatMap(row -> lines(row, terminal && models > MOST_MODELS_ON_ONE_LINE).stream())
             .toList();
-    int inOneTable = terminal && models > MOST_MODELS_IN_ONE_TABLE ? 3 : format == ReportFormat.HTML ? MOST_MODELS_ON_A_PAGE : models;
-    return summary.models().stream().gather(Gatherers.windowFixed(inOneTable))
+    int inOneTable =
+        terminal && models > MOST_MODELS_IN_ONE_TABLE
+            ? 3
+            : format == ReportFormat.HTML ? MOST_MODELS_ON_A_PAGE : models;
+    return summary.models().stream()
+        .gather(Gatherers.windowFixed(inOneTable))
         .map(some -> scores(lines, some))
         .toList();
   }
@@ -136,8 +138,9 @@ lead.addAll(costs.byRole());
   private static List<ShownLine> lines(SuiteRow row, boolean intervalBelow) {
     Function<BoundedFigure, String> interval =
         figure -> figure.interval() == null ? "" : Figures.interval(figure.interval());
-    List<Double> values = row.scores().values().stream().flatMap(it -> Stream.ofNullable(it.value())).toList();
-List<ShownLine> lines = new ArrayList<>();
+    List<Double> values =
+        row.scores().values().stream().flatMap(it -> Stream.ofNullable(it.value())).toList();
+    List<ShownLine> lines = new ArrayList<>();
     lines.add(
         new ShownLine(
             row,
@@ -152,12 +155,7 @@ List<ShownLine> lines = new ArrayList<>();
       lines.add(new ShownLine(row, "", "", interval));
     }
     if (!row.scores().values().stream().allMatch(BoundedFigure::complete)) {
-      lines.add(
-          new ShownLine(
-              row,
-              "",
-              "items scored",
-              SuiteDocument::itemsScored));
+      lines.add(new ShownLine(row, "", "items scored", SuiteDocument::itemsScored));
       lines.add(
           new ShownLine(row, "", "bounds", it -> it.complete() ? "" : Figures.bounds(it.bounds())));
     }
@@ -187,7 +185,12 @@ List<ShownLine> lines = new ArrayList<>();
                 .map(row -> new ShownGap(row, row.differences().get(pair)))
                 .toList())
         .label("case", shown -> shown.row.label())
-        .label("verdict", shown -> shown.gap.direction() == Direction.UNCLEAR ? "" : Figures.word(shown.gap.direction()))
+        .label(
+            "verdict",
+            shown ->
+                shown.gap.direction() == Direction.UNCLEAR
+                    ? ""
+                    : Figures.word(shown.gap.direction()))
         .figure("difference", shown -> Figures.signed(shown.figure().value()))
         .figure(
             "bounds",

@@ -1,6 +1,5 @@
 package dev.evalpipe.exporter.report;
 
-import java.util.Locale;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.run.Difference;
@@ -12,6 +11,7 @@ import dev.evalpipe.schemas.run.Summary;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
@@ -116,7 +116,7 @@ final class SummaryDocument {
     facts.add(Figures.count(items.error()) + (items.error() == 1 ? " error" : " errors"));
     Usage usage = summary.totalUsage();
     CostLines costs = new CostLines(summary.usageByRole());
-facts.addAll(costs.total());
+    facts.addAll(costs.total());
     if (summary.state() != RunState.RUNNING) {
       facts.add(Figures.seconds(summary.seconds()));
     }
@@ -196,18 +196,22 @@ facts.addAll(costs.total());
 
   private Document.Table usage() {
     TableBuilder<Summary.CellSummary> table =
-        new TableBuilder<>("Tokens and time", summary.cells().size() > 1 ? summary.cells() : List.of())
-        .label("variant", cell -> label(cell.label()))
-        .figure("tokens in", cell -> Figures.count(cell.usageByRole().total().inputTokens()))
-        .figure("tokens out", cell -> Figures.count(cell.usageByRole().total().outputTokens()))
-        .figure("cost", cell -> Figures.cost(cell.usageByRole().total().costUsd()));
+        new TableBuilder<>(
+                "Tokens and time", summary.cells().size() > 1 ? summary.cells() : List.of())
+            .label("variant", cell -> label(cell.label()))
+            .figure("tokens in", cell -> Figures.count(cell.usageByRole().total().inputTokens()))
+            .figure("tokens out", cell -> Figures.count(cell.usageByRole().total().outputTokens()))
+            .figure("cost", cell -> Figures.cost(cell.usageByRole().total().costUsd()));
     Set<String> roles = CostLines.parts(summary.usageByRole()).keySet();
     for (String role : roles.equals(Set.of("Agents")) ? Set.<String>of() : roles) {
       table.figure(
           role.toLowerCase(Locale.ROOT),
-          cell -> Figures.cost(CostLines.parts(cell.usageByRole()).getOrDefault(role, Usage.NONE).costUsd()));
+          cell ->
+              Figures.cost(
+                  CostLines.parts(cell.usageByRole()).getOrDefault(role, Usage.NONE).costUsd()));
     }
-    return table.figure("time per item", cell -> Figures.seconds(cell.meanSeconds()))
+    return table
+        .figure("time per item", cell -> Figures.seconds(cell.meanSeconds()))
         .figure("errors", cell -> Figures.count(cell.items().error()))
         .figure("truncated", cell -> Figures.count(cell.items().truncated()))
         .figure("no answer", cell -> Figures.count(cell.items().noAnswer()))

@@ -1,13 +1,13 @@
 package dev.evalpipe.exporter.report;
 
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Builds a table column by column. A column that is empty in every row is left out. */
 final class TableBuilder<R> {
@@ -38,10 +38,18 @@ final class TableBuilder<R> {
   }
 
   /** A column of scores, with the digits that tell apart those with the same {@code kind}. */
-  TableBuilder<R> scores(String header, Function<R, @Nullable Double> value, Function<R, Object> kind) {
+  TableBuilder<R> scores(
+      String header, Function<R, @Nullable Double> value, Function<R, Object> kind) {
     Map<Object, List<Double>> alike =
-        rows.stream().collect(Collectors.groupingBy(kind, Collectors.flatMapping(row -> Stream.ofNullable(value.apply(row)), Collectors.toList())));
-    return figure(header, row -> Figures.score(value.apply(row), alike.getOrDefault(kind.apply(row), List.of())));
+        rows.stream()
+            .collect(
+                Collectors.groupingBy(
+                    kind,
+                    Collectors.flatMapping(
+                        row -> Stream.ofNullable(value.apply(row)), Collectors.toList())));
+    return figure(
+        header,
+        row -> Figures.score(value.apply(row), alike.getOrDefault(kind.apply(row), List.of())));
   }
 
   /** A column of figures under a name that a user chose, such as a model's. */

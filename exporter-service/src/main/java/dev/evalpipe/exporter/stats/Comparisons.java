@@ -42,7 +42,9 @@ public final class Comparisons {
     }
     boolean byEpoch = RunScores.pairsByEpoch(one) && RunScores.pairsByEpoch(other);
     List<RunScores> both =
-        Stream.of(firstRun, secondRun).distinct().gather(
+        Stream.of(firstRun, secondRun)
+            .distinct()
+            .gather(
                 Gatherers.mapConcurrent(
                     2, run -> new RunScores(new JoinedRun(List.of(run)), byEpoch)))
             .toList();

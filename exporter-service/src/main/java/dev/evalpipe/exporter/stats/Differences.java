@@ -1,7 +1,7 @@
 package dev.evalpipe.exporter.stats;
 
-import dev.evalpipe.schemas.run.Direction;
 import dev.evalpipe.schemas.run.Difference;
+import dev.evalpipe.schemas.run.Direction;
 import dev.evalpipe.schemas.run.Interval;
 import java.util.Arrays;
 import java.util.stream.IntStream;
@@ -92,7 +92,11 @@ final class Differences {
         pairs - gained - lost,
         leftOut,
         missing,
-        bounds, undecided, undecided ? Direction.UNDECIDED : Direction.of(pairs == 0 ? null : mean, interval, pValue, confidence));
+        bounds,
+        undecided,
+        undecided
+            ? Direction.UNDECIDED
+            : Direction.of(pairs == 0 ? null : mean, interval, pValue, confidence));
   }
 
   private static @Nullable Double mean(ClusteredScores scores, int[] clusters) {

@@ -1,12 +1,12 @@
 package dev.evalpipe.exporter.stats;
 
-import dev.evalpipe.schemas.run.UsageByRole;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.attempt.ScoreNames;
-import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.run.Result;
 import dev.evalpipe.schemas.run.Summary;
+import dev.evalpipe.schemas.run.UsageByRole;
+import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.HashSet;
 import java.util.List;
@@ -36,6 +36,8 @@ final class ItemCounts {
   private int cached;
   private long millis;
   private UsageByRole usage = UsageByRole.NONE;
+  private final Map<Sandboxing.State, Integer> sandboxStates =
+      new EnumMap<>(Sandboxing.State.class);
   private final Set<String> scorersThatGraded = new HashSet<>();
   private final Map<String, String> firstFailedCheck = new TreeMap<>();
 
@@ -57,6 +59,7 @@ final class ItemCounts {
     redacted += result.redacted() ? 1 : 0;
     reused += REUSING.contains(result.isolationMode()) ? 1 : 0;
     cached += result.cached() ? 1 : 0;
+    sandboxStates.merge(result.sandboxState(), 1, Integer::sum);
     millis += result.durationMillis();
     usage = usage.plus(UsageByRole.of(result));
     result.scores().forEach((key, score) -> add(ScoreNames.scorerOf(key, scorerIds), score));
@@ -91,6 +94,10 @@ final class ItemCounts {
         redacted,
         reused,
         cached);
+  }
+
+  Map<Sandboxing.State, Integer> sandboxStates() {
+    return sandboxStates;
   }
 
   UsageByRole usage() {

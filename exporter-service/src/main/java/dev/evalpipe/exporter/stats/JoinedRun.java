@@ -141,7 +141,11 @@ public final class JoinedRun {
             "tasks_hash", joined(RunManifest::tasksHash),
             "tasks", manifests.stream().mapToInt(RunManifest::tasks).sum(),
             "seconds", manifests.stream().mapToDouble(RunManifest::seconds).sum(),
-            "selection", DataSelection.ALL.withGroupSizes(manifests.stream().flatMap(run -> run.selection().groupSizes().stream()).toList())),
+            "selection",
+                DataSelection.ALL.withGroupSizes(
+                    manifests.stream()
+                        .flatMap(run -> run.selection().groupSizes().stream())
+                        .toList())),
         RunManifest.class);
   }
 

@@ -5,7 +5,6 @@ import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.chat.StopReason;
-import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.run.Difference;
 import dev.evalpipe.schemas.run.Progress;
 import dev.evalpipe.schemas.run.Result;
@@ -20,7 +19,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /** Computes a run's progress and summary in one pass over its results. It is thread-safe. */
 public final class Summarizer {
@@ -46,9 +44,9 @@ public final class Summarizer {
   private final TaskGroups groups;
 
   /** Whether any result has a simulated user's usage, and any a paraphraser's. */
-private boolean hasUser;
+  private boolean hasUser;
 
-private boolean hasParaphraser;
+  private boolean hasParaphraser;
 
   public Summarizer(RunManifest manifest) {
     this(manifest, new ScoreTable(manifest, manifest.tasks() == 1));
@@ -136,7 +134,10 @@ private boolean hasParaphraser;
         stopReasons,
         zerosByCause,
         referenceFailures.list(),
-        total.usage().agents(), total.usage().judges(), hasUser ? total.usage().simulatedUser() : null, hasParaphraser ? total.usage().paraphrasers() : null,
+        total.usage().agents(),
+        total.usage().judges(),
+        hasUser ? total.usage().simulatedUser() : null,
+        hasParaphraser ? total.usage().paraphrasers() : null,
         latest.seconds(),
         cellSummaries,
         differences,
@@ -158,7 +159,7 @@ private boolean hasParaphraser;
         .distinct()
         .forEach(cause -> zerosByCause.merge(cause, 1, Integer::sum));
     hasUser |= result.userUsage() != null;
-hasParaphraser |= result.paraphraseUsage() != null;
+    hasParaphraser |= result.paraphraseUsage() != null;
     ItemError error = result.error();
     if (error != null && result.status() == Result.Status.ERROR) {
       errorsByKind.merge(error.kind().name(), 1, Integer::sum);
@@ -178,7 +179,12 @@ hasParaphraser |= result.paraphraseUsage() != null;
           int unidentified = groups.unidentified(values);
           values.forEach(
               (value, tasks) ->
-                  byGroup.add(new Summary.Group(column, value, scores.estimates(cell, all -> all.select(tasks, unidentified), _ -> MacroMean.NONE))));
+                  byGroup.add(
+                      new Summary.Group(
+                          column,
+                          value,
+                          scores.estimates(
+                              cell, all -> all.select(tasks, unidentified), _ -> MacroMean.NONE))));
         });
     RunManifest.CellPlan plan = manifest.cells().get(cell);
     ItemCounts counts = cells.get(cell);
@@ -187,7 +193,9 @@ hasParaphraser |= result.paraphraseUsage() != null;
         plan.variant(),
         plan.models(),
         counts.items(),
-        counts.usage().agents(), counts.usage(),
+        counts.sandboxStates(),
+        counts.usage().agents(),
+        counts.usage(),
         counts.meanSeconds(),
         scores.estimates(cell, all -> all, all -> macro(all, members)),
         byGroup);

@@ -1,11 +1,11 @@
 package dev.evalpipe.exporter.stats;
 
-import dev.evalpipe.schemas.plan.DataSelection;
 import dev.evalpipe.schemas.attempt.ErrorKind;
 import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.attempt.ScoreNames;
 import dev.evalpipe.schemas.chat.StopReason;
+import dev.evalpipe.schemas.plan.DataSelection;
 import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.run.Difference;
 import dev.evalpipe.schemas.run.RunManifest;

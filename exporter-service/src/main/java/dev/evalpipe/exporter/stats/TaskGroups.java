@@ -1,29 +1,32 @@
 package dev.evalpipe.exporter.stats;
 
-import dev.evalpipe.schemas.plan.DataSelection.GroupSize;
 import dev.evalpipe.schemas.plan.DataSelection;
-import java.util.PrimitiveIterator;
+import dev.evalpipe.schemas.plan.DataSelection.GroupSize;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.PrimitiveIterator;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
 
 /** Learns from each task's first result which values of the {@code group_by} columns it has. */
 final class TaskGroups {
-  
 
   private final int tasks;
   private final BitSet identified = new BitSet();
   private final Map<String, Map<String, IntStream.Builder>> columns = new LinkedHashMap<>();
-private final Map<String, Map<String, Integer>> sizes = new LinkedHashMap<>();
+  private final Map<String, Map<String, Integer>> sizes = new LinkedHashMap<>();
 
   /** The sizes may name a group more than once, as those of several shards do. */
   TaskGroups(int tasks, List<GroupSize> planned) {
     this.tasks = tasks;
-    planned.forEach(group -> sizes.computeIfAbsent(group.column(), _ -> new TreeMap<>()).merge(group.value(), group.tasks(), Integer::sum));
+    planned.forEach(
+        group ->
+            sizes
+                .computeIfAbsent(group.column(), _ -> new TreeMap<>())
+                .merge(group.value(), group.tasks(), Integer::sum));
   }
 
   void add(int task, Map<String, String> groups) {
@@ -43,7 +46,9 @@ private final Map<String, Map<String, Integer>> sizes = new LinkedHashMap<>();
 
   /** How many tasks are in none of a column's groups, because their groups are not known. */
   int unidentified(Map<String, int[]> members) {
-    return identified.cardinality() == tasks ? 0 : tasks - members.values().stream().mapToInt(group -> group.length).sum();
+    return identified.cardinality() == tasks
+        ? 0
+        : tasks - members.values().stream().mapToInt(group -> group.length).sum();
   }
 
   /** Empty where the tasks have no groups. */
@@ -80,11 +85,14 @@ private final Map<String, Map<String, Integer>> sizes = new LinkedHashMap<>();
   private void fill(Map<String, int[]> groups, Map<String, Integer> planned) {
     boolean fits =
         planned.values().stream().mapToInt(Integer::intValue).sum() == tasks
-            && groups.entrySet().stream().allMatch(group -> group.getValue().length <= planned.getOrDefault(group.getKey(), 0));
+            && groups.entrySet().stream()
+                .allMatch(
+                    group -> group.getValue().length <= planned.getOrDefault(group.getKey(), 0));
     if (!fits) {
       return;
     }
-    PrimitiveIterator.OfInt unknown = IntStream.range(0, tasks).filter(task -> !identified.get(task)).iterator();
+    PrimitiveIterator.OfInt unknown =
+        IntStream.range(0, tasks).filter(task -> !identified.get(task)).iterator();
     planned.forEach(
         (value, size) -> {
           int[] known = groups.getOrDefault(value, new int[0]);

@@ -103,7 +103,13 @@ public final class TaskPairs {
             found.pairs(),
             found.pairs() + found.leftOut(),
             complete);
-    return new PairedGap(ours.name, theirs.name, difference, found.gained(), found.lost(), difference.direction(found.pValue(), confidence));
+    return new PairedGap(
+        ours.name,
+        theirs.name,
+        difference,
+        found.gained(),
+        found.lost(),
+        difference.direction(found.pValue(), confidence));
   }
 
   /** An 8 out of 10 is no rise from a 5 out of 5. */

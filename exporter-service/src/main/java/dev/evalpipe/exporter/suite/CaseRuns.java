@@ -1,6 +1,5 @@
 package dev.evalpipe.exporter.suite;
 
-import org.jspecify.annotations.Nullable;
 import dev.evalpipe.exporter.stats.JoinedRun;
 import dev.evalpipe.exporter.stats.RunScores;
 import dev.evalpipe.runtime.rundir.RunDirectory;
@@ -21,6 +20,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Gatherers;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The runs in some run and suite directories, by case, with shards joined. */
 final class CaseRuns {
@@ -84,7 +84,8 @@ final class CaseRuns {
     manifest.cases().forEach(entry -> add(entry, source, suite.run(entry.id()), joinsShards));
   }
 
-  private void add(SuiteCase entry, String source, @Nullable RunDirectory run, boolean joinsShards) {
+  private void add(
+      SuiteCase entry, String source, @Nullable RunDirectory run, boolean joinsShards) {
     cases.putIfAbsent(entry.id(), entry);
     if (run == null || !run.exists()) {
       return;

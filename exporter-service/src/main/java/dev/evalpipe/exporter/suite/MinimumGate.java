@@ -53,11 +53,11 @@ public record MinimumGate(String name, double minimum) {
   }
 
   /** As {@link #parse} reads it. */
-public String option() {
-return name + "=" + minimum;
-}
+  public String option() {
+    return name + "=" + minimum;
+  }
 
-/** Throws {@link BadInputException} where none of those cases, by id, could have the figure. */
+  /** Throws {@link BadInputException} where none of those cases, by id, could have the figure. */
   public void check(Map<String, Plan> cases) {
     Set<String> known = new LinkedHashSet<>();
     cases.values().forEach(plan -> known.addAll(FigureName.scoresOf(plan)));

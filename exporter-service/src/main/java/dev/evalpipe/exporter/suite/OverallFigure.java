@@ -42,11 +42,14 @@ final class OverallFigure {
       int position = gaps.size();
       Function<SuiteRow, PairedGap> gap = row -> row.differences().get(position);
       BoundedFigure difference = combine(rows, gap.andThen(PairedGap::difference), _ -> 0);
-gaps.add( new PairedGap(
+      gaps.add(
+          new PairedGap(
               pair.first(),
-              pair.second(), difference,
+              pair.second(),
+              difference,
               rows.stream().map(gap).mapToInt(PairedGap::gained).sum(),
-              rows.stream().map(gap).mapToInt(PairedGap::lost).sum(), difference.direction(null, SuiteTable.CONFIDENCE)));
+              rows.stream().map(gap).mapToInt(PairedGap::lost).sum(),
+              difference.direction(null, SuiteTable.CONFIDENCE)));
     }
     return new SuiteRow(
         SuiteSummary.OVERALL,

@@ -2,26 +2,24 @@ package dev.evalpipe.exporter.suite;
 
 import static java.util.Objects.requireNonNull;
 
-import java.util.stream.Collectors;
-import dev.evalpipe.runtime.rundir.RunDirectory;
-import dev.evalpipe.schemas.run.SuiteManifest;
-import dev.evalpipe.schemas.run.UsageByRole;
 import dev.evalpipe.exporter.stats.Partners;
 import dev.evalpipe.exporter.stats.Partners.PositionPair;
 import dev.evalpipe.exporter.stats.RunScores;
 import dev.evalpipe.exporter.stats.ScorePair;
 import dev.evalpipe.exporter.stats.Summarizer;
 import dev.evalpipe.exporter.suite.CaseRuns.CaseRun;
+import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.BadInputException;
-import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.plan.Cell;
 import dev.evalpipe.schemas.plan.ValueRange;
 import dev.evalpipe.schemas.run.BoundedFigure;
 import dev.evalpipe.schemas.run.FigureName;
 import dev.evalpipe.schemas.run.FigureName.Statistic;
+import dev.evalpipe.schemas.run.SuiteManifest;
 import dev.evalpipe.schemas.run.SuiteManifest.SuiteCase;
 import dev.evalpipe.schemas.run.SuiteSummary;
 import dev.evalpipe.schemas.run.SuiteSummary.SuiteRow;
+import dev.evalpipe.schemas.run.UsageByRole;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -34,6 +32,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Sets the runs in some run and suite directories into one table of cases by models. */
@@ -95,7 +94,8 @@ public final class SuiteTable {
   }
 
   private static SuiteTable of(CaseRuns found) {
-    SuiteTable table = new SuiteTable(found, false); List<String> columns = table.columns;
+    SuiteTable table = new SuiteTable(found, false);
+    List<String> columns = table.columns;
     int baselines = columns.size() <= Summarizer.MOST_CELLS_IN_ALL_PAIRS ? columns.size() : 1;
     for (int base = 0; base < baselines; base++) {
       for (int other = base + 1; other < columns.size(); other++) {
@@ -140,7 +140,10 @@ public final class SuiteTable {
   /** For each row, the position in its run of each column's cell. */
   public List<Map<String, Integer>> cellPositions() {
     return lines.stream()
-        .map(line -> line.cells.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, at -> at.getValue().cell())))
+        .map(
+            line ->
+                line.cells.entrySet().stream()
+                    .collect(Collectors.toMap(Map.Entry::getKey, at -> at.getValue().cell())))
         .toList();
   }
 
@@ -154,15 +157,19 @@ public final class SuiteTable {
   /** With intervals of that confidence for the differences. */
   public SuiteSummary summary(double confidence) {
     List<SuiteRow> rows = lines.stream().map(line -> row(line, confidence)).toList();
-    UsageByRole usage = found.runs.stream().map(run -> run.scores().summary().usageByRole()).reduce(UsageByRole.NONE, UsageByRole::plus);
-return new SuiteSummary(
+    UsageByRole usage =
+        found.runs.stream()
+            .map(run -> run.scores().summary().usageByRole())
+            .reduce(UsageByRole.NONE, UsageByRole::plus);
+    return new SuiteSummary(
         found.suiteId(),
         found.sources,
         columns,
         rows,
         OverallFigure.of(rows, columns, pairs),
         confidence,
-        usage.total(), usage,
+        usage.total(),
+        usage,
         List.of(),
         notes(rows));
   }

@@ -99,7 +99,10 @@ public record DatasetReader(
       first.reportNoneLeft(problems);
     }
     // A sample's own pass meets only the tasks that were drawn, and so none that was skipped.
-    DataSelection leftOut = (filter.skipBad() ? first : selection).result(spec.finder()).withGroupSizes(selection.groupSizes());
+    DataSelection leftOut =
+        (filter.skipBad() ? first : selection)
+            .result(spec.finder())
+            .withGroupSizes(selection.groupSizes());
     String source = spec.finder().addresses().stream().findFirst().orElse(null);
     return new Stored(
         new Plan.Data(source, hash.hex(), tasks, selection.taken(), spec.groupBy(), leftOut),

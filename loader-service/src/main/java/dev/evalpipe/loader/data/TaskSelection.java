@@ -1,11 +1,11 @@
 package dev.evalpipe.loader.data;
 
-import java.util.LinkedHashMap;
 import dev.evalpipe.loader.data.files.NameGlob;
 import dev.evalpipe.loader.input.Problems;
 import dev.evalpipe.schemas.Problem;
 import dev.evalpipe.schemas.plan.DataSelection;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -28,7 +28,7 @@ final class TaskSelection {
   private final List<DataSelection.Skipped> skipped = new ArrayList<>();
   private final Set<String> repairs = new LinkedHashSet<>();
   private final Map<String, Map<String, Integer>> groupSizes = new LinkedHashMap<>();
-private final int limit;
+  private final int limit;
 
   /** Null for every task. */
   private final @Nullable Set<String> wanted;
@@ -135,7 +135,8 @@ private final int limit;
     groupSizes.forEach(
         (column, sizes) -> {
           if (sizes.size() <= DataSelection.MOST_GROUPS) {
-            sizes.forEach((value, tasks) -> all.add(new DataSelection.GroupSize(column, value, tasks)));
+            sizes.forEach(
+                (value, tasks) -> all.add(new DataSelection.GroupSize(column, value, tasks)));
           }
         });
     return all;
@@ -151,7 +152,8 @@ private final int limit;
         filter.skipBad(),
         skippedByFeature,
         skipped,
-        List.copyOf(repairs), List.of());
+        List.copyOf(repairs),
+        List.of());
   }
 
   void reportMissing(Problems problems) {

@@ -1,8 +1,8 @@
 package dev.evalpipe.schemas.plan;
 
-import com.fasterxml.jackson.annotation.Nulls;
-import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -31,11 +31,14 @@ public record DataSelection(
     boolean skipBad,
     Map<String, Integer> skippedByFeature,
     List<Skipped> skipped,
-    List<String> repairs, @JsonInclude(JsonInclude.Include.NON_EMPTY) @JsonSetter(nulls = Nulls.AS_EMPTY) List<GroupSize> groupSizes) {
+    List<String> repairs,
+    @JsonInclude(JsonInclude.Include.NON_EMPTY) @JsonSetter(nulls = Nulls.AS_EMPTY)
+        List<GroupSize> groupSizes) {
 
   public static final DataSelection ALL =
       new DataSelection(
-          List.of(), Map.of(), null, List.of(), 0, false, Map.of(), List.of(), List.of(), List.of());
+          List.of(), Map.of(), null, List.of(), 0, false, Map.of(), List.of(), List.of(),
+          List.of());
 
   /** A {@code group_by} column with more values than this is more likely an id than a grouping. */
   public static final int MOST_GROUPS = 1000;
@@ -46,7 +49,17 @@ public record DataSelection(
   public record GroupSize(String column, String value, int tasks) {}
 
   public DataSelection withGroupSizes(List<GroupSize> sizes) {
-    return new DataSelection(paths, revisions, sample, exclude, excluded, skipBad, skippedByFeature, skipped, repairs, sizes);
+    return new DataSelection(
+        paths,
+        revisions,
+        sample,
+        exclude,
+        excluded,
+        skipBad,
+        skippedByFeature,
+        skipped,
+        repairs,
+        sizes);
   }
 
   /**

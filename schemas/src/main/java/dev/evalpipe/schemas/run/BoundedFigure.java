@@ -19,7 +19,8 @@ public record BoundedFigure(
     boolean complete) {
   /** The figure of something that was not run, and so could lie anywhere within the bounds. */
   public static BoundedFigure absent(@Nullable Interval bounds) {
-    return new BoundedFigure(null, null, bounds, 0, 0, false); }
+    return new BoundedFigure(null, null, bounds, 0, 0, false);
+  }
 
   /** For a difference, with the p-value of its test if it has one. */
   public Direction direction(@Nullable Double pValue, double confidence) {

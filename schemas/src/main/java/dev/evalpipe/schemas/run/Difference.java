@@ -35,7 +35,7 @@ public record Difference(
     int missing,
     @Nullable Interval bounds,
     boolean undecided,
- Direction direction) {
+    Direction direction) {
 
   /** A two-sided test. On pass/fail pairs the sign test is McNemar's exact test. */
   public enum Method {

@@ -1,8 +1,8 @@
 package dev.evalpipe.schemas.run;
 
-import com.fasterxml.jackson.annotation.Nulls;
-import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,11 +11,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param minimums the {@code --min} options of its latest start
  */
-public record SuiteManifest(String suiteId, List<SuiteCase> cases, @JsonInclude(JsonInclude.Include.NON_EMPTY) @JsonSetter(nulls = Nulls.AS_EMPTY) List<String> minimums) {
+public record SuiteManifest(
+    String suiteId,
+    List<SuiteCase> cases,
+    @JsonInclude(JsonInclude.Include.NON_EMPTY) @JsonSetter(nulls = Nulls.AS_EMPTY)
+        List<String> minimums) {
   public SuiteManifest(String suiteId, List<SuiteCase> cases) {
     this(suiteId, cases, List.of());
   }
-
 
   /**
    * One entry of the suite.

@@ -23,7 +23,9 @@ public record SuiteSummary(
     List<SuiteRow> cases,
     SuiteRow overall,
     double confidence,
-    Usage usage, UsageByRole usageByRole, List<GateResult> gates,
+    Usage usage,
+    UsageByRole usageByRole,
+    List<GateResult> gates,
     List<String> notes) {
 
   /** The id of the row that combines the others. */

@@ -3,6 +3,7 @@ package dev.evalpipe.schemas.run;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonSetter;
 import com.fasterxml.jackson.annotation.Nulls;
+import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.chat.StopReason;
 import dev.evalpipe.schemas.chat.Usage;
@@ -49,7 +50,8 @@ public record Summary(
   }
 
   public UsageByRole usageByRole() {
-    return new UsageByRole(usage, judgeUsage, Usage.NONE.plus(userUsage), Usage.NONE.plus(paraphraseUsage));
+    return new UsageByRole(
+        usage, judgeUsage, Usage.NONE.plus(userUsage), Usage.NONE.plus(paraphraseUsage));
   }
 
   public boolean current() {
@@ -86,6 +88,7 @@ public record Summary(
   /**
    * One variant with one choice of models.
    *
+   * @param sandboxStates how many results had sandboxes, needed none, or could not get them
    * @param usage of the agents
    * @param meanSeconds how long an attempt took, or null with no result
    * @param scores by scorer id, or by {@code ID.NAME} for each of a scorer's several values
@@ -94,7 +97,11 @@ public record Summary(
       String label,
       Map<String, String> variant,
       Map<String, String> models,
-      Items items, Usage usage, UsageByRole usageByRole, @Nullable Double meanSeconds,
+      Items items,
+      Map<Sandboxing.State, Integer> sandboxStates,
+      Usage usage,
+      UsageByRole usageByRole,
+      @Nullable Double meanSeconds,
       Map<String, Estimate> scores,
       List<Group> groups) {}
 
