@@ -1,12 +1,14 @@
 // Shows the view that the address names. A view fills the element that it is given.
 import { comparePage } from './compare.js';
 import { empty, h } from './dom.js';
+import { historyPage } from './history.js';
 import { currentPlace, goTo } from './place.js';
 import { runPage } from './run.js';
 import { runsPage } from './runs.js';
+import { suitePage } from './suite.js';
 import { templatePage } from './template.js';
 
-const PAGES = { runs: runsPage, run: runPage, compare: comparePage, new: templatePage };
+const PAGES = { runs: runsPage, run: runPage, suite: suitePage, history: historyPage, compare: comparePage, new: templatePage };
 
 const main = document.querySelector('main');
 let leaving = new AbortController();

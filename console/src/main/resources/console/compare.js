@@ -1,56 +1,71 @@
 // Two runs or variants, paired by task, and the tasks that flipped.
 import { get, link } from './api.js';
 import { card, empty, h, notes, onDemand, select } from './dom.js';
-import { bounds, count, plural, probability, range, score, scorePill, signed } from './format.js';
+import { bounds, count, isPartial, plural, precision, probability, range, scorePill, withSign } from './format.js';
+import { cellName, modelOf, shortener, shortNames, variantOf } from './names.js';
 import { differenceAxis, plot } from './plot.js';
 import { prose } from './prose.js';
 import { text } from './text.js';
+import { note, tile } from './tile.js';
 import { verdicts } from './verdicts.js';
 
 const FLIPS_AT_ONCE = 10;
 
-const sidesOf = (runs) =>
-  runs.flatMap((run) =>
-    run.cells.map((label, cell) => ({ run, cell, name: label ? `${run.id} · ${label}` : run.id })),
-  );
+const NAME_WIDTH = 40;
 
-function verdict({ interval, undecided }) {
-  if (undecided) return 'Undecided: the items with no score could reverse this.';
-  if (!interval) return 'These pairs give no interval.';
-  if (interval.low > 0) return 'The first scores higher.';
-  return interval.high < 0
-    ? 'The second scores higher.'
-    : 'The interval includes zero: no clear difference.';
+const VERDICTS = {
+  undecided: () => 'Undecided: the items with no score could reverse this.',
+  unclear: () => 'No clear difference.',
+  higher: ([first]) => `${first.short} scores higher.`,
+  lower: ([, second]) => `${second.short} scores higher.`,
+};
+
+const sameSide = (one, other) => one.run === other?.run && one.cell === other.cell;
+
+const fullName = (side) => `${cellName(side)} in ${side.run}`;
+
+/** Each side with a short name: its model and variant, and its run where those are the same. */
+function named(sides) {
+  const models = shortNames(sides.map(modelOf), NAME_WIDTH);
+  const variants = sides.map(variantOf);
+  const names = models.map((model, i) => (variants[0] === variants[1] ? model : `${model} ${variants[i]}`.trim()));
+  return sides.map((side, i) => ({ ...side, short: names[0] === names[1] ? `${names[i]} in ${side.run}` : names[i] }));
 }
 
-function headline(pair) {
-  const tile = (label, value) => h('.card.pad.tile', h('.soft.small', label), h('.big', value));
+function sideTile(side, mean, estimate, show) {
+  const partial = estimate && isPartial(estimate);
+  return tile(
+    h('span.name', { title: fullName(side) }, side.short),
+    show(mean),
+    note(['in ', h('a', { href: link(['run', side.run]) }, side.run), ', over the pairs']),
+    partial && h('.small.warning', `Bounds over all its items: ${bounds(estimate.bounds, show)}`),
+  );
+}
+
+function headline({ pairing: pair, estimates }, sides) {
+  const show = precision([pair.first_mean, pair.second_mean]);
+  const signed = withSign(precision([pair.difference]));
+  const tasks = plural(pair.pairs + pair.left_out, 'task');
   return [
     h(
       '.card.pad.headline',
       h(
         'div',
         h('.soft.small', `Paired difference in ${pair.scorer}`),
-        pair.missing > 0 &&
-          h(
-            '.small.warning',
-            `Rests on ${count(pair.pairs)} of ${plural(pair.pairs + pair.left_out, 'task')}; no score for ${plural(pair.missing, 'item')}`,
-          ),
         h('.big', signed(pair.difference)),
-        h('p', verdict(pair)),
-        pair.missing > 0 && h('p.small.warning', `Bounds: ${bounds(pair.bounds, signed)}`),
+        h('p.strong.name', VERDICTS[pair.direction](sides)),
         pair.pairs > 0 &&
-          h(
-            'p.soft.small',
-            `95%: ${range(pair.interval, signed)} · ${probability(pair.p_value)} · ${plural(pair.pairs, 'pair')}`,
-          ),
+          h('p.soft.small', `95%: ${range(pair.interval, signed)} · ${probability(pair.p_value)} · ${plural(pair.pairs, 'pair')}`),
+        pair.missing > 0 && [
+          h('p.small.warning', `Rests on ${count(pair.pairs)} of ${tasks}; no score for ${plural(pair.missing, 'item')}`),
+          h('p.small.warning', `Bounds: ${bounds(pair.bounds, signed)}`),
+        ],
       ),
       plot(pair.difference, pair.interval, differenceAxis([pair]), true),
     ),
     h(
-      '.tiles',
-      tile('First', score(pair.first_mean)),
-      tile('Second', score(pair.second_mean)),
+      '.tiles.sides',
+      [pair.first_mean, pair.second_mean].map((mean, i) => sideTile(sides[i], mean, estimates[i], show)),
       tile('Gained', count(pair.gained)),
       tile('Lost', count(pair.lost)),
       tile('Left out, with no score', count(pair.left_out)),
@@ -59,15 +74,15 @@ function headline(pair) {
 }
 
 /** Of a task's epochs, the one that shows best why its side came out higher or lower. */
-async function example({ run }, from, scorer, higher) {
-  const { rows } = await get(['runs', run.id, 'items'], {
+async function example({ run, tasks, epochs }, from, scorer, higher) {
+  const { rows } = await get(['runs', run, 'items'], {
     from,
-    to: from + (run.tasks === 1 ? 1 : run.epochs),
+    to: from + (tasks === 1 ? 1 : epochs),
     status: 'scored',
   });
   const value = (row) => (row.scores[scorer] ?? Object.values(row.scores)[0]) * (higher ? -1 : 1);
   const [{ index }] = rows.toSorted((one, other) => value(one) - value(other));
-  return { index, ...(await get(['runs', run.id, 'items', index])) };
+  return { index, ...(await get(['runs', run, 'items', index])) };
 }
 
 async function sideBySide(sides, flip, scorer) {
@@ -83,7 +98,7 @@ async function sideBySide(sides, flip, scorer) {
       items.map(({ index, result }, i) =>
         h(
           '.card.pad.stack.tight',
-          h('a', { href: link(['run', sides[i].run.id, 'items', index]) }, sides[i].name),
+          h('a.name', { href: link(['run', sides[i].run, 'items', index]) }, fullName(sides[i])),
           prose(result.output),
           verdicts(result),
         ),
@@ -92,7 +107,7 @@ async function sideBySide(sides, flip, scorer) {
   );
 }
 
-function flips(title, note, tasks, sides, scorer) {
+function flips(title, winner, tasks, sides, scorer) {
   const from = (start) => {
     const more = h(
       '.flip.pad',
@@ -117,72 +132,53 @@ function flips(title, note, tasks, sides, scorer) {
       tasks.length > start + FLIPS_AT_ONCE && more,
     );
   };
-  return tasks.length > 0 && card(title, `${plural(tasks.length, 'task')} where ${note}`, from(0));
+  return tasks.length > 0 && card(title, `${plural(tasks.length, 'task')} where ${winner.short} scores higher`, from(0));
+}
+
+const address = (a, b, scorer) =>
+  link(['compare'], { a: a.run, a_cell: a.cell, b: b?.run, b_cell: b?.cell, scorer });
+
+function pickers({ choices, partners, first, second }, scorer) {
+  const go = (a, b) => {
+    location.hash = address(a, b, scorer);
+  };
+  const short = shortener(choices.map(modelOf), NAME_WIDTH);
+  const name = (side) => [side.run, short(modelOf(side)), variantOf(side)].filter(Boolean).join(' · ');
+  const picker = (label, sides, chosen, change) => {
+    const position = sides.findIndex((side) => sameSide(side, chosen));
+    const unlisted = position < 0 ? [[-1, chosen ? name(chosen) : 'Choose a run']] : [];
+    const options = [...unlisted, ...sides.map((side, i) => [i, name(side)])];
+    return select(label, options, String(position), (i) => change(sides[i]));
+  };
+  const keepsSecond = (side) => !sameSide(side, second) && partners.some((one) => sameSide(one, side));
+  return h(
+    '.pickers',
+    picker('First', choices, first, (side) => go(side, keepsSecond(side) ? second : null)),
+    h('button.button', { title: 'Swap the two', click: () => second && go(second, first) }, 'minus ⇄'),
+    picker('Second', partners, second, (side) => go(first, side)),
+  );
 }
 
 export async function comparePage(view, { query }) {
-  const sides = sidesOf(await get(['runs']));
-  const named = (id, cell) =>
-    sides.find((side) => side.run.id === id && side.cell === Number(cell ?? 0));
-  const partnersOf = (side) =>
-    sides.filter((other) => other !== side && other.run.data_hash === side.run.data_hash);
-  const first =
-    named(query.a, query.a_cell) ?? sides.find((side) => partnersOf(side).length > 0) ?? sides[0];
   view.append(h('h1', 'Compare'));
-  if (!first) throw new Error('There are no runs yet.');
-  const partners = partnersOf(first);
-  const second =
-    named(query.b, query.b_cell) ?? partners.find((side) => side.run === first.run) ?? partners[0];
-  const pairOf = (a, b) => ({ a: a.run.id, a_cell: a.cell, b: b?.run.id, b_cell: b?.cell });
-  const go = (a, b, scorer) => {
-    location.hash = link(['compare'], { ...pairOf(a, b), scorer });
-  };
-  const picker = (label, choices, chosen, change) =>
-    select(
-      label,
-      choices.map((side, i) => [i, side.name]),
-      String(choices.indexOf(chosen)),
-      (i) => change(choices[i]),
-    );
-  view.append(
-    h(
-      '.pickers',
-      picker('First', sides, first, (side) =>
-        go(side, partnersOf(side).includes(second) ? second : null),
-      ),
-      h(
-        'button.button',
-        { title: 'Swap the two', click: () => second && go(second, first, query.scorer) },
-        'minus ⇄',
-      ),
-      picker('Second', partners, second, (side) => go(first, side, query.scorer)),
-    ),
-  );
-  if (!second) return view.append(empty('No other run or variant is on the same data.'));
-
-  const { pairings, notes: caveats } = await get(['compare'], pairOf(first, second));
-  const pair = pairings.find(({ scorer }) => scorer === query.scorer) ?? pairings[0];
+  const page = await get(['compare'], query);
+  const { first, second, comparison } = page;
+  view.append(pickers(page, query.scorer));
+  if (!comparison) {
+    return view.append(empty(page.refusal ?? 'No other run or variant has scores on the same data.'));
+  }
+  const { scorers, pairing: pair } = comparison;
+  const sides = named([first, second]);
+  const tab = (scorer) =>
+    h('a', { href: address(first, second, scorer), 'aria-current': scorer === pair.scorer && 'page' }, scorer);
   return view.append(
     h(
       '.stack',
-      pairings.length > 1 &&
-        h(
-          'nav.tabs.scroll',
-          pairings.map(({ scorer }) =>
-            h(
-              'a',
-              {
-                href: link(['compare'], { ...pairOf(first, second), scorer }),
-                'aria-current': scorer === pair.scorer && 'page',
-              },
-              scorer,
-            ),
-          ),
-        ),
-      notes(caveats),
-      headline(pair),
-      flips('Gained', 'the first scores higher', pair.gained_tasks, [first, second], pair.scorer),
-      flips('Lost', 'the second scores higher', pair.lost_tasks, [first, second], pair.scorer),
+      scorers.length > 1 && h('nav.tabs', scorers.map(tab)),
+      notes(comparison.notes),
+      headline(comparison, sides),
+      flips('Gained', sides[0], pair.gained_tasks, sides, pair.scorer),
+      flips('Lost', sides[1], pair.lost_tasks, sides, pair.scorer),
     ),
   );
 }

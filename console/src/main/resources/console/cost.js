@@ -1,8 +1,67 @@
-// What a run's models consumed.
-import { compact, cost, tokens } from './format.js';
+// What models consumed: the total, and the parts that add up to it.
+import { card, h, table } from './dom.js';
+import { compact, cost, count, tokens } from './format.js';
 import { note, tile } from './tile.js';
 
-export const costTile = (usage) =>
-  usage.cost_usd == null
-    ? tile('Tokens', compact(usage.input_tokens + usage.output_tokens), note(tokens(usage)))
-    : tile('Cost', cost(usage), note(tokens(usage)));
+const ROLES = [
+  ['agents', 'Agents'],
+  ['simulated_user', 'Simulated user'],
+  ['paraphrasers', 'Paraphrasers'],
+  ['judges', 'Judges'],
+];
+
+const isUsed = (usage) => usage.input_tokens + usage.output_tokens > 0 || usage.cost_usd != null;
+
+function sum(usages) {
+  const total = (field) => usages.reduce((all, usage) => all + (usage[field] ?? 0), 0);
+  return {
+    input_tokens: total('input_tokens'),
+    output_tokens: total('output_tokens'),
+    cost_usd: usages.some((usage) => usage.cost_usd != null) ? total('cost_usd') : null,
+  };
+}
+
+/** The roles that consumed anything, each summed over those usages by role. */
+const rolesIn = (byRole) =>
+  ROLES.map(([role, name]) => ({ role, name, ...sum(byRole.map((one) => one[role])) })).filter(isUsed);
+
+export function costTile(total, byRole) {
+  const roles = rolesIn(byRole);
+  const priced = total.cost_usd != null;
+  const names = (some) => some.map(({ name }) => name.toLowerCase()).join(', ');
+  const counted = roles.filter((role) => !priced || role.cost_usd != null);
+  const unpriced = roles.filter((role) => !counted.includes(role));
+  return tile(
+    priced ? 'Cost' : 'Tokens',
+    priced ? cost(total) : compact(total.input_tokens + total.output_tokens),
+    note(tokens(total)),
+    roles.some(({ role }) => role !== 'agents') && note(`of ${names(counted)}`),
+    unpriced.length > 0 && h('.small.warning', `No price for ${names(unpriced)}`),
+  );
+}
+
+/** A row for each of `parts`, which are {name, byRole}, and a column for each role. */
+export function costs(heading, parts, aside) {
+  const all = parts.map((part) => part.byRole);
+  const roles = rolesIn(all);
+  if (parts.length < 2 && roles.every(({ role }) => role === 'agents')) return null;
+  const usages = all.flatMap((byRole) => Object.values(byRole));
+  const smallest = Math.min(...usages.map((usage) => usage.cost_usd || Infinity));
+  const priced = usages.some((usage) => usage.cost_usd != null);
+  const cell = (usage) => [
+    priced && h('div', usage.cost_usd == null && isUsed(usage) ? 'no price' : cost(usage, smallest)),
+    h(priced ? '.soft.small.wide' : 'div', `${count(usage.input_tokens)} in, ${count(usage.output_tokens)} out`),
+  ];
+  const ofRole = (row, role) => sum(row.byRole.map((one) => one[role]));
+  const rows = parts.map(({ name, byRole }) => ({ name, byRole: [byRole] }));
+  const columns = [
+    parts.length > 1 && [heading, '', (row) => row.name],
+    ...roles.map(({ role, name }) => [name, 'figure', (row) => cell(ofRole(row, role))]),
+    roles.length > 1 && ['Total', 'figure.strong', (row) => cell(sum(roles.map(({ role }) => ofRole(row, role))))],
+  ];
+  const total = { name: h('span.strong', 'All'), byRole: all };
+  return (
+    roles.length > 0 &&
+    card(priced ? 'Cost' : 'Tokens', aside, table(columns, parts.length > 1 ? [...rows, total] : rows))
+  );
+}

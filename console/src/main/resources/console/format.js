@@ -80,8 +80,14 @@ export const isPartial = (estimate) => estimate.scored < estimate.expected;
 export const scoredItems = ({ scored, expected }) =>
   `${count(scored)} of ${plural(expected, 'item')}`;
 
-export const cost = (usage) =>
-  usage.cost_usd == null ? '–' : `$${usage.cost_usd.toFixed(usage.cost_usd < 0.1 ? 4 : 2)}`;
+/** Costs that are added up share the decimals that the smallest of them needs. */
+export function cost({ cost_usd: dollars }, smallest = dollars) {
+  if (dollars == null) return '–';
+  const decimals = smallest < 1 ? 4 : 2;
+  if (dollars > 0 && dollars < 0.00005) return `$${Number(dollars.toPrecision(2))}`;
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  return `$${dollars.toLocaleString('en', digits)}`;
+}
 
 export const tokens = (usage) =>
   `${compact(usage.input_tokens)} in, ${compact(usage.output_tokens)} out`;

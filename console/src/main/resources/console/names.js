@@ -32,3 +32,22 @@ export function shortNames(names, width = 24) {
   });
   return new Set(short).size === new Set(names).size ? short : names;
 }
+
+/** The model that a cell tests: the one in its default slot, or else in its first. */
+export const modelOf = ({ models }) => models.default ?? Object.values(models)[0] ?? 'no model';
+
+/** What a cell's label says besides that model. */
+export const variantOf = (cell) =>
+  cell.label
+    .split(' ')
+    .filter((part) => part.replace(/^[^=]*=/, '') !== modelOf(cell))
+    .join(' ');
+
+export const cellName = (cell) => [modelOf(cell), variantOf(cell)].filter(Boolean).join(' · ');
+
+/** A function from each of the names to its short label. */
+export function shortener(names, width) {
+  const distinct = [...new Set(names)];
+  const short = new Map(shortNames(distinct, width).map((label, i) => [distinct[i], label]));
+  return (name) => short.get(name) ?? name;
+}

@@ -1,10 +1,11 @@
 // How a run stands: progress, scores, cost, errors and conditions.
 import { link } from './api.js';
-import { costTile } from './cost.js';
+import { chartOfModels } from './chart.js';
+import { costs, costTile } from './cost.js';
 import { card, facts, h, notes, onDemand, pill, table } from './dom.js';
 import { count, plural, words } from './format.js';
 import { pipeline, progressTiles } from './progress.js';
-import { cellOf, differences, estimates, scoreTile } from './scores.js';
+import { cellLabels, cellOf, differences, groups, runPoints, scores, scoreTile } from './scores.js';
 import { text } from './text.js';
 
 function errors({ card: run, summary }) {
@@ -92,23 +93,9 @@ function conditions({ manifest }) {
 
 export function overview(run) {
   const { summary } = run;
-  const rowsOf = (scores, cell, group) =>
-    Object.entries(scores).map(([scorer, estimate]) => ({ ...estimate, scorer, cell, group }));
-  const cells = summary.cells.flatMap((cell, position) => rowsOf(cell.scores, position));
-  const groups = summary.cells.flatMap((cell, position) =>
-    cell.groups.flatMap((group) =>
-      rowsOf(group.scores, position, `${group.column}=${group.value}`),
-    ),
-  );
-  // A console that cannot see the run's directory has only the running means from events.
-  const running = run.card.progress.scores.map((mean) => ({
-    ...mean,
-    cell: cellOf(run.manifest, mean.cell),
-    scored: mean.count,
-    expected: run.card.tasks * run.card.epochs,
-    at_k: [],
-  }));
-  const counted = summary.items.scored > 0;
+  const label = cellLabels(run.manifest);
+const spent = summary.cells.map((cell, i) => ({ name: label(i), byRole: cell.usage_by_role }));
+const counted = summary.items.scored > 0;
   const asOf =
     counted &&
     run.card.state === 'running' &&
@@ -116,13 +103,15 @@ export function overview(run) {
   return h(
     '.stack',
     (counted || run.card.state !== 'running') && notes(summary.notes),
-    h('.tiles', scoreTile(run), progressTiles(run), costTile(run.card.progress.usage)),
+    h('.tiles', scoreTile(run), progressTiles(run), costTile(run.card.progress.usage, spent.map(({ byRole }) => byRole))),
     run.stages.length > 0 && pipeline(run.stages),
-    estimates('Scores', asOf, run.card, counted ? cells : running),
+    chartOfModels(runPoints(run)),
+scores(run, asOf),
     counted && differences(run),
     referenceFailures(run),
     errors(run),
-    estimates('Groups', asOf, run.card, groups),
+    groups(run, asOf),
+costs('Variant', spent, asOf),
     conditions(run),
   );
 }

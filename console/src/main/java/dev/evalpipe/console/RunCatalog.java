@@ -4,12 +4,12 @@ import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.runtime.rundir.SuiteDirectory;
+import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Sandboxing;
-import dev.evalpipe.schemas.plan.Plan;
-import dev.evalpipe.schemas.run.Comparison;
 import dev.evalpipe.schemas.run.Estimate;
 import dev.evalpipe.schemas.run.Progress;
 import dev.evalpipe.schemas.run.RunManifest;
+import dev.evalpipe.schemas.run.SuiteManifest;
 import dev.evalpipe.schemas.run.Summary;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -143,22 +143,30 @@ final class RunCatalog implements Service {
         live && events != null ? events.stages() : List.of());
   }
 
-  CaseDiagram flow(RunReader run, int cell) {
-    Plan plan = run.plan();
-    boolean created = run.manifest().conditions().autoClearSeconds() != null;
-    if (!created && !plan.cells().get(cell).scenario().sandboxes().isEmpty()) {
-      Launch launch = live(run);
-      created =
-          run.items().anySandbox()
-              || (launch != null && events != null && events.madeSandbox(launch));
-    }
-    return CaseDiagram.of(plan, cell, created);
+  /** Whether the events of the run's live launch show a sandbox. */
+  boolean madeSandbox(RunReader run) {
+    Launch launch = live(run);
+    return launch != null && events != null && events.madeSandbox(launch);
   }
 
-  Comparison compare(RunReader first, int firstCell, RunReader second, int secondCell) {
-    Objects.checkIndex(firstCell, first.manifest().cells().size());
-    Objects.checkIndex(secondCell, second.manifest().cells().size());
-    return statistics.compare(first.withResults(), firstCell, second.withResults(), secondCell);
+  SuiteManifest suite(String id) {
+    SuiteDirectory directory = new SuiteDirectory(root.resolve(id));
+    if (RUN_ID.matcher(id).matches() && directory.exists()) {
+      return directory.manifest();
+    }
+    if (sources != null) {
+      for (Launch launch : sources.connection().runs().all().reversed()) {
+        String blob = launch.runId().startsWith(id + "/") ? launch.suiteManifest() : null;
+        if (blob != null) {
+          return Json.read(sources.blobs().read(blob), SuiteManifest.class);
+        }
+      }
+    }
+    throw new NoSuchElementException("There is no suite " + id + ".");
+  }
+
+  RunStatistics statistics() {
+    return statistics;
   }
 
   @Override
@@ -172,7 +180,7 @@ final class RunCatalog implements Service {
     return List.of(Objects.requireNonNullElse(directory.toFile().list(), new String[0]));
   }
 
-  private RunCard card(RunReader run) {
+  RunCard card(RunReader run) {
     RunManifest manifest = run.manifest();
     Summary summary = run.summary();
     Launch launch = live(run);

@@ -6,6 +6,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.broker.Broker;
 import dev.evalpipe.exporter.stats.Comparisons;
 import dev.evalpipe.exporter.stats.Summarizer;
+import dev.evalpipe.exporter.suite.MinimumGate;
+import dev.evalpipe.exporter.suite.SuiteTable;
 import dev.evalpipe.loader.PlanOptions;
 import dev.evalpipe.loader.Planner;
 import dev.evalpipe.loader.SuitePlanner;
@@ -69,6 +71,13 @@ final class TestConsole {
         public Comparison compare(
             RunDirectory first, int firstCell, RunDirectory second, int secondCell) {
           return Comparisons.of(first, firstCell, second, secondCell);
+        }
+
+        @Override
+        public PlacedTable table(
+            String name, SuiteManifest suite, Map<String, RunDirectory> runsByCase) {
+          SuiteTable table = SuiteTable.of(name, suite, runsByCase);
+          return new PlacedTable(table.summary(MinimumGate.of(suite)), table.cellPositions());
         }
       };
 

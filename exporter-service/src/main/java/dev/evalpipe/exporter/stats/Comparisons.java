@@ -32,7 +32,7 @@ public final class Comparisons {
   public Comparisons(RunDirectory firstRun, RunDirectory secondRun) {
     RunManifest one = firstRun.manifest();
     RunManifest other = secondRun.manifest();
-    if (!TaskPairs.sameData(one, other)) {
+    if (!one.sameData(other)) {
       throw new BadInputException(
           "the runs are on different data, so their tasks cannot be paired: "
               + data(one)

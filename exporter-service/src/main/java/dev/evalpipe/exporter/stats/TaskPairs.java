@@ -9,7 +9,6 @@ import dev.evalpipe.schemas.run.Difference;
 import dev.evalpipe.schemas.run.FigureName.Statistic;
 import dev.evalpipe.schemas.run.Interval;
 import dev.evalpipe.schemas.run.PairedGap;
-import dev.evalpipe.schemas.run.RunManifest;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -39,7 +38,7 @@ public final class TaskPairs {
   public TaskPairs(RunScores first, RunScores second) {
     this.first = first;
     this.second = second;
-    boolean sameData = sameData(first.manifest, second.manifest);
+    boolean sameData = first.manifest.sameData(second.manifest);
     Map<String, Integer> positions = new HashMap<>();
     second.present().forEach(cluster -> positions.put(second.names[cluster], cluster));
     int[] shared =
@@ -66,12 +65,6 @@ public final class TaskPairs {
               first.absent() + second.absent(),
               Math.min(first.names.length, second.names.length) - matched);
     }
-  }
-
-  static boolean sameData(RunManifest one, RunManifest other) {
-    boolean noData = one.dataSource() == null && other.dataSource() == null;
-    return one.dataHash().equals(other.dataHash())
-        && (!noData || one.caseId().equals(other.caseId()));
   }
 
   /** One score of one cell, under the name that a report gives that cell. */
@@ -121,7 +114,7 @@ public final class TaskPairs {
 
   /** What else than the models may explain a difference of those scores. */
   public List<String> notes(Side ours, Side theirs) {
-    if (!sameData(first.manifest, second.manifest)) {
+    if (!first.manifest.sameData(second.manifest)) {
       return List.of("Warning: the runs are on different data, so their tasks cannot be paired.");
     }
     return Stream.concat(scorerWarning(ours, theirs).stream(), notes().stream()).toList();

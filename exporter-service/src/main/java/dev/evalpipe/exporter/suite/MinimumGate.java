@@ -9,6 +9,7 @@ import dev.evalpipe.schemas.run.FigureName;
 import dev.evalpipe.schemas.run.GateResult;
 import dev.evalpipe.schemas.run.GateResult.GateState;
 import dev.evalpipe.schemas.run.Interval;
+import dev.evalpipe.schemas.run.SuiteManifest;
 import dev.evalpipe.schemas.run.SuiteSummary;
 import dev.evalpipe.schemas.run.SuiteSummary.SuiteRow;
 import java.util.ArrayList;
@@ -50,6 +51,11 @@ public record MinimumGate(String name, double minimum) {
           "write it like correct=0.8, gsm8k/correct=0.8 or overall=0.6");
     }
     return new MinimumGate(form.group(1), Double.parseDouble(form.group(2)));
+  }
+
+  /** Those of the suite's latest start. */
+  public static List<MinimumGate> of(SuiteManifest suite) {
+    return suite.minimums().stream().map(MinimumGate::parse).toList();
   }
 
   /** As {@link #parse} reads it. */

@@ -258,6 +258,12 @@ public record RunManifest(
     return Set.copyOf(cut).size() == labels.size() ? cut : labels;
   }
 
+  /** Whether the runs' tasks can be paired. With no data set, the one task is its case's own. */
+  public boolean sameData(RunManifest other) {
+    boolean noData = dataSource == null && other.dataSource == null;
+    return dataHash.equals(other.dataHash) && (!noData || caseId.equals(other.caseId));
+  }
+
   public int itemCount() {
     return tasks * cells.size() * epochs;
   }
