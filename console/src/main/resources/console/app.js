@@ -8,7 +8,14 @@ import { runsPage } from './runs.js';
 import { suitePage } from './suite.js';
 import { templatePage } from './template.js';
 
-const PAGES = { runs: runsPage, run: runPage, suite: suitePage, history: historyPage, compare: comparePage, new: templatePage };
+const PAGES = {
+  runs: runsPage,
+  run: runPage,
+  suite: suitePage,
+  history: historyPage,
+  compare: comparePage,
+  new: templatePage,
+};
 
 const main = document.querySelector('main');
 let leaving = new AbortController();

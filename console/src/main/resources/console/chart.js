@@ -106,7 +106,11 @@ export function chart(title, points, below = () => null) {
       h(
         'header',
         h('h2', title),
-        h('span.soft.small', 'with 95% intervals', partial && ', and dashed bounds where items have no score'),
+        h(
+          'span.soft.small',
+          'with 95% intervals',
+          partial && ', and dashed bounds where items have no score',
+        ),
         h('span.push', series.size > 1 ? select('Score', options, name, choose) : name),
       ),
       drawing(shown),

@@ -1,11 +1,21 @@
 // Two runs or variants, paired by task, and the tasks that flipped.
 import { get, link } from './api.js';
 import { card, empty, h, notes, onDemand, select } from './dom.js';
-import { bounds, count, isPartial, plural, precision, probability, range, scorePill, withSign } from './format.js';
+import {
+  bounds,
+  count,
+  isPartial,
+  plural,
+  precision,
+  probability,
+  range,
+  scorePill,
+  withSign,
+} from './format.js';
 import { cellName, modelOf, shortener, shortNames, variantOf } from './names.js';
 import { differenceAxis, plot } from './plot.js';
 import { prose } from './prose.js';
-import { text } from './text.js';
+
 import { note, tile } from './tile.js';
 import { verdicts } from './verdicts.js';
 
@@ -28,8 +38,13 @@ const fullName = (side) => `${cellName(side)} in ${side.run}`;
 function named(sides) {
   const models = shortNames(sides.map(modelOf), NAME_WIDTH);
   const variants = sides.map(variantOf);
-  const names = models.map((model, i) => (variants[0] === variants[1] ? model : `${model} ${variants[i]}`.trim()));
-  return sides.map((side, i) => ({ ...side, short: names[0] === names[1] ? `${names[i]} in ${side.run}` : names[i] }));
+  const names = models.map((model, i) =>
+    variants[0] === variants[1] ? model : `${model} ${variants[i]}`.trim(),
+  );
+  return sides.map((side, i) => ({
+    ...side,
+    short: names[0] === names[1] ? `${names[i]} in ${side.run}` : names[i],
+  }));
 }
 
 function sideTile(side, mean, estimate, show) {
@@ -55,9 +70,15 @@ function headline({ pairing: pair, estimates }, sides) {
         h('.big', signed(pair.difference)),
         h('p.strong.name', VERDICTS[pair.direction](sides)),
         pair.pairs > 0 &&
-          h('p.soft.small', `95%: ${range(pair.interval, signed)} · ${probability(pair.p_value)} · ${plural(pair.pairs, 'pair')}`),
+          h(
+            'p.soft.small',
+            `95%: ${range(pair.interval, signed)} · ${probability(pair.p_value)} · ${plural(pair.pairs, 'pair')}`,
+          ),
         pair.missing > 0 && [
-          h('p.small.warning', `Rests on ${count(pair.pairs)} of ${tasks}; no score for ${plural(pair.missing, 'item')}`),
+          h(
+            'p.small.warning',
+            `Rests on ${count(pair.pairs)} of ${tasks}; no score for ${plural(pair.missing, 'item')}`,
+          ),
           h('p.small.warning', `Bounds: ${bounds(pair.bounds, signed)}`),
         ],
       ),
@@ -65,7 +86,9 @@ function headline({ pairing: pair, estimates }, sides) {
     ),
     h(
       '.tiles.sides',
-      [pair.first_mean, pair.second_mean].map((mean, i) => sideTile(sides[i], mean, estimates[i], show)),
+      [pair.first_mean, pair.second_mean].map((mean, i) =>
+        sideTile(sides[i], mean, estimates[i], show),
+      ),
       tile('Gained', count(pair.gained)),
       tile('Lost', count(pair.lost)),
       tile('Left out, with no score', count(pair.left_out)),
@@ -92,7 +115,7 @@ async function sideBySide(sides, flip, scorer) {
   ]);
   return h(
     '.stack',
-    text(items[0].question, 'well'),
+    h('.well', prose(items[0].question)),
     h(
       '.halves',
       items.map(({ index, result }, i) =>
@@ -132,7 +155,10 @@ function flips(title, winner, tasks, sides, scorer) {
       tasks.length > start + FLIPS_AT_ONCE && more,
     );
   };
-  return tasks.length > 0 && card(title, `${plural(tasks.length, 'task')} where ${winner.short} scores higher`, from(0));
+  return (
+    tasks.length > 0 &&
+    card(title, `${plural(tasks.length, 'task')} where ${winner.short} scores higher`, from(0))
+  );
 }
 
 const address = (a, b, scorer) =>
@@ -143,18 +169,24 @@ function pickers({ choices, partners, first, second }, scorer) {
     location.hash = address(a, b, scorer);
   };
   const short = shortener(choices.map(modelOf), NAME_WIDTH);
-  const name = (side) => [side.run, short(modelOf(side)), variantOf(side)].filter(Boolean).join(' · ');
+  const name = (side) =>
+    [side.run, short(modelOf(side)), variantOf(side)].filter(Boolean).join(' · ');
   const picker = (label, sides, chosen, change) => {
     const position = sides.findIndex((side) => sameSide(side, chosen));
     const unlisted = position < 0 ? [[-1, chosen ? name(chosen) : 'Choose a run']] : [];
     const options = [...unlisted, ...sides.map((side, i) => [i, name(side)])];
     return select(label, options, String(position), (i) => change(sides[i]));
   };
-  const keepsSecond = (side) => !sameSide(side, second) && partners.some((one) => sameSide(one, side));
+  const keepsSecond = (side) =>
+    !sameSide(side, second) && partners.some((one) => sameSide(one, side));
   return h(
     '.pickers',
     picker('First', choices, first, (side) => go(side, keepsSecond(side) ? second : null)),
-    h('button.button', { title: 'Swap the two', click: () => second && go(second, first) }, 'minus ⇄'),
+    h(
+      'button.button',
+      { title: 'Swap the two', click: () => second && go(second, first) },
+      'minus ⇄',
+    ),
     picker('Second', partners, second, (side) => go(first, side)),
   );
 }
@@ -165,12 +197,18 @@ export async function comparePage(view, { query }) {
   const { first, second, comparison } = page;
   view.append(pickers(page, query.scorer));
   if (!comparison) {
-    return view.append(empty(page.refusal ?? 'No other run or variant has scores on the same data.'));
+    return view.append(
+      empty(page.refusal ?? 'No other run or variant has scores on the same data.'),
+    );
   }
   const { scorers, pairing: pair } = comparison;
   const sides = named([first, second]);
   const tab = (scorer) =>
-    h('a', { href: address(first, second, scorer), 'aria-current': scorer === pair.scorer && 'page' }, scorer);
+    h(
+      'a',
+      { href: address(first, second, scorer), 'aria-current': scorer === pair.scorer && 'page' },
+      scorer,
+    );
   return view.append(
     h(
       '.stack',

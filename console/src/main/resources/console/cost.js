@@ -23,7 +23,9 @@ function sum(usages) {
 
 /** The roles that consumed anything, each summed over those usages by role. */
 const rolesIn = (byRole) =>
-  ROLES.map(([role, name]) => ({ role, name, ...sum(byRole.map((one) => one[role])) })).filter(isUsed);
+  ROLES.map(([role, name]) => ({ role, name, ...sum(byRole.map((one) => one[role])) })).filter(
+    isUsed,
+  );
 
 export function costTile(total, byRole) {
   const roles = rolesIn(byRole);
@@ -49,19 +51,31 @@ export function costs(heading, parts, aside) {
   const smallest = Math.min(...usages.map((usage) => usage.cost_usd || Infinity));
   const priced = usages.some((usage) => usage.cost_usd != null);
   const cell = (usage) => [
-    priced && h('div', usage.cost_usd == null && isUsed(usage) ? 'no price' : cost(usage, smallest)),
-    h(priced ? '.soft.small.wide' : 'div', `${count(usage.input_tokens)} in, ${count(usage.output_tokens)} out`),
+    priced &&
+      h('div', usage.cost_usd == null && isUsed(usage) ? 'no price' : cost(usage, smallest)),
+    h(
+      priced ? '.soft.small.wide' : 'div',
+      `${count(usage.input_tokens)} in, ${count(usage.output_tokens)} out`,
+    ),
   ];
   const ofRole = (row, role) => sum(row.byRole.map((one) => one[role]));
   const rows = parts.map(({ name, byRole }) => ({ name, byRole: [byRole] }));
   const columns = [
     parts.length > 1 && [heading, '', (row) => row.name],
     ...roles.map(({ role, name }) => [name, 'figure', (row) => cell(ofRole(row, role))]),
-    roles.length > 1 && ['Total', 'figure.strong', (row) => cell(sum(roles.map(({ role }) => ofRole(row, role))))],
+    roles.length > 1 && [
+      'Total',
+      'figure.strong',
+      (row) => cell(sum(roles.map(({ role }) => ofRole(row, role)))),
+    ],
   ];
   const total = { name: h('span.strong', 'All'), byRole: all };
   return (
     roles.length > 0 &&
-    card(priced ? 'Cost' : 'Tokens', aside, table(columns, parts.length > 1 ? [...rows, total] : rows))
+    card(
+      priced ? 'Cost' : 'Tokens',
+      aside,
+      table(columns, parts.length > 1 ? [...rows, total] : rows),
+    )
   );
 }

@@ -19,13 +19,16 @@ function node(kind, name, badge, details, links = []) {
 const inSandbox = (name) => (name == null ? [] : [['sandbox', name]]);
 
 const modelLine = (role, model) =>
-  model && h('span.clip', { title: model }, [role, shortNames([model], 32)[0]].filter(Boolean).join(': '));
+  model &&
+  h('span.clip', { title: model }, [role, shortNames([model], 32)[0]].filter(Boolean).join(': '));
 
 /** A line for each name, and one for all that are too many. */
 function listed(kind, names) {
   const rest = names.slice(MOST_LISTED);
   return [
-    ...names.slice(0, MOST_LISTED).map((name) => h('span.clip', { title: name }, `${kind} `, h('span.part', name))),
+    ...names
+      .slice(0, MOST_LISTED)
+      .map((name) => h('span.clip', { title: name }, `${kind} `, h('span.part', name))),
     rest.length > 0 && h('span.clip', { title: rest.join(', ') }, `and ${rest.length} more`),
   ];
 }
@@ -46,7 +49,8 @@ const channelNode = ({ id, members, drop, delay_turns: delay, paraphraser }) =>
 
 /** An agent is linked to its own sandbox, and to those in which its tools run. */
 function agentNode({ id, harness, model, tools, sandbox }, sandboxes) {
-  const serves = ({ servers, scripts }) => [...servers, ...scripts].some((name) => tools.includes(name));
+  const serves = ({ servers, scripts }) =>
+    [...servers, ...scripts].some((name) => tools.includes(name));
   const ofTools = sandboxes.filter((other) => other.name !== sandbox && serves(other));
   return node(
     'agent',
@@ -67,7 +71,10 @@ function sandboxNode(sandbox, creation) {
     listed('tool server', sandbox.servers),
     listed('tool', sandbox.scripts),
   ];
-  return { ...node('sandbox', sandbox.name, pill(words(creation), created ? 'good' : 'warn'), lines), pending: !created };
+  return {
+    ...node('sandbox', sandbox.name, pill(words(creation), created ? 'good' : 'warn'), lines),
+    pending: !created,
+  };
 }
 
 const scorerNode = ({ id, type, sandbox, fresh_sandbox: fresh, models }) =>
@@ -75,12 +82,24 @@ const scorerNode = ({ id, type, sandbox, fresh_sandbox: fresh, models }) =>
     'scorer',
     id,
     null,
-    [type, models.map((model) => modelLine('judge', model)), fresh && 'in a fresh sandbox of its own'],
+    [
+      type,
+      models.map((model) => modelLine('judge', model)),
+      fresh && 'in a fresh sandbox of its own',
+    ],
     inSandbox(sandbox),
   );
 
 function columnsOf(flow) {
-  const user = flow.user && node('user', 'Simulated user', null, [modelLine('', flow.user)], [['agent', flow.agents[0].id]]);
+  const user =
+    flow.user &&
+    node(
+      'user',
+      'Simulated user',
+      null,
+      [modelLine('', flow.user)],
+      [['agent', flow.agents[0].id]],
+    );
   return [
     ['Conversations', [user, ...flow.channels.map(channelNode)].filter(Boolean)],
     ['Agents', flow.agents.map((agent) => agentNode(agent, flow.sandboxes))],
@@ -108,7 +127,11 @@ function graph(flow) {
     });
   };
   const edges = placed.flatMap((one) =>
-    one.links.flatMap(([kind, name, style]) => placed.filter((other) => other.kind === kind && other.name === name).map((other) => edge(one, other, style))),
+    one.links.flatMap(([kind, name, style]) =>
+      placed
+        .filter((other) => other.kind === kind && other.name === name)
+        .map((other) => edge(one, other, style)),
+    ),
   );
   return h(
     '.graph',
@@ -146,7 +169,7 @@ function diagram(flow) {
   const about = [
     `schema version ${flow.schema_version}`,
     flow.task && `each task brings its own sandbox, and this is that of ${flow.task}`,
-flow.extensions.length > 0 && `extensions: ${flow.extensions.join(', ')}`,
+    flow.extensions.length > 0 && `extensions: ${flow.extensions.join(', ')}`,
   ];
   return h(
     '.stack',

@@ -16,7 +16,9 @@ const subjectOf = ({ cards }) =>
 
 function sourcesOf(cards, kind) {
   const idOf = (card) => (kind === 'runs' ? card.id : card.id.split('/').slice(0, -1).join());
-  return [...Map.groupBy(cards, idOf)].filter(([id]) => id).map(([id, own]) => ({ kind, id, cards: own }));
+  return [...Map.groupBy(cards, idOf)]
+    .filter(([id]) => id)
+    .map(([id, own]) => ({ kind, id, cards: own }));
 }
 
 async function read({ kind, id, cards }) {
@@ -25,7 +27,13 @@ async function read({ kind, id, cards }) {
   const href = link([kind === 'runs' ? 'run' : 'suite', id]);
   return {
     definition: found.manifest?.case_hash,
-    points: points.map((point) => ({ ...point, model: point.name, source: id, href, at: cards[0].created_at })),
+    points: points.map((point) => ({
+      ...point,
+      model: point.name,
+      source: id,
+      href,
+      at: cards[0].created_at,
+    })),
   };
 }
 
@@ -41,7 +49,10 @@ function named(points) {
 
 function pointTable(points) {
   const show = precision(points.map(({ figure }) => figure.value));
-  const short = shortener(points.map(({ model }) => model), 48);
+  const short = shortener(
+    points.map(({ model }) => model),
+    48,
+  );
   const value = ({ figure }) => [
     h('.strong', show(figure.value)),
     !figure.complete && boundsLine(figure.bounds, show),
@@ -61,16 +72,22 @@ function pointTable(points) {
 
 function page(own, sources, found) {
   const points = named(found.flatMap((one) => one.points));
-  const subject = own.kind === 'runs' ? `the case ${own.cards[0].case_id}` : `the cases of ${own.id}`;
+  const subject =
+    own.kind === 'runs' ? `the case ${own.cards[0].case_id}` : `the cases of ${own.id}`;
   const differ = (values) => new Set(values).size > 1;
   const sizes = sources.map(({ cards }) => cards.reduce((all, card) => all + card.tasks, 0));
   const warnings = [
     sources.length > MOST_RUNS && `Only the newest ${MOST_RUNS} runs are shown.`,
-    differ(found.map((one) => one.definition)) && "The runs' cases differ, so a change is not the models' alone.",
+    differ(found.map((one) => one.definition)) &&
+      "The runs' cases differ, so a change is not the models' alone.",
     differ(sizes) && 'The runs do not all have the same tasks.',
   ];
   return [
-    h('div', h('h1', 'History'), h('p.soft', `${plural(sources.length, 'run')} of ${subject}, on the same data`)),
+    h(
+      'div',
+      h('h1', 'History'),
+      h('p.soft', `${plural(sources.length, 'run')} of ${subject}, on the same data`),
+    ),
     notes(warnings.filter(Boolean)),
     points.length > 0 ? chart('By model', points, pointTable) : empty('No run has a score yet.'),
   ];
@@ -81,7 +98,8 @@ export async function historyPage(view, { query, signal }) {
   const known = new Map();
   const readChanged = (source) => {
     const version = JSON.stringify(source.cards.map(({ state, progress }) => [state, progress]));
-    if (known.get(source.id)?.version !== version) known.set(source.id, { version, found: read(source) });
+    if (known.get(source.id)?.version !== version)
+      known.set(source.id, { version, found: read(source) });
     return known.get(source.id).found;
   };
   let drawn = Promise.resolve();
@@ -90,7 +108,10 @@ export async function historyPage(view, { query, signal }) {
     const own = all.find((source) => source.id === id);
     if (!own) throw new Error(`There is no run ${id}.`);
     const sources = all.filter((source) => subjectOf(source) === subjectOf(own));
-    update(view, page(own, sources, await Promise.all(sources.slice(0, MOST_RUNS).map(readChanged))));
+    update(
+      view,
+      page(own, sources, await Promise.all(sources.slice(0, MOST_RUNS).map(readChanged))),
+    );
   };
   const failed = (failure) => {
     known.clear();

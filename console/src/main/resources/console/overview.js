@@ -94,8 +94,8 @@ function conditions({ manifest }) {
 export function overview(run) {
   const { summary } = run;
   const label = cellLabels(run.manifest);
-const spent = summary.cells.map((cell, i) => ({ name: label(i), byRole: cell.usage_by_role }));
-const counted = summary.items.scored > 0;
+  const spent = summary.cells.map((cell, i) => ({ name: label(i), byRole: cell.usage_by_role }));
+  const counted = summary.items.scored > 0;
   const asOf =
     counted &&
     run.card.state === 'running' &&
@@ -103,15 +103,23 @@ const counted = summary.items.scored > 0;
   return h(
     '.stack',
     (counted || run.card.state !== 'running') && notes(summary.notes),
-    h('.tiles', scoreTile(run), progressTiles(run), costTile(run.card.progress.usage, spent.map(({ byRole }) => byRole))),
+    h(
+      '.tiles',
+      scoreTile(run),
+      progressTiles(run),
+      costTile(
+        run.card.progress.usage,
+        spent.map(({ byRole }) => byRole),
+      ),
+    ),
     run.stages.length > 0 && pipeline(run.stages),
     chartOfModels(runPoints(run)),
-scores(run, asOf),
+    scores(run, asOf),
     counted && differences(run),
     referenceFailures(run),
     errors(run),
     groups(run, asOf),
-costs('Variant', spent, asOf),
+    costs('Variant', spent, asOf),
     conditions(run),
   );
 }

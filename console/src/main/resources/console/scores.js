@@ -2,7 +2,16 @@
 import { link } from './api.js';
 import { card, clip, h, table } from './dom.js';
 import { boundsLine, directionPill, figureOf, scaleOf } from './figure.js';
-import { bounds, count, isPartial, precision, probability, range, scoredItems, withSign } from './format.js';
+import {
+  bounds,
+  count,
+  isPartial,
+  precision,
+  probability,
+  range,
+  scoredItems,
+  withSign,
+} from './format.js';
 import { modelOf, naturalOrder, shortener, variantOf } from './names.js';
 import { differenceAxis, plot, scoreAxis, tickLabel } from './plot.js';
 import { note, tile } from './tile.js';
@@ -51,7 +60,9 @@ function cellRows({ card: run, manifest, summary }) {
 
 function groupRows({ summary }) {
   const rows = summary.cells.flatMap((cell, position) =>
-    cell.groups.flatMap(({ column, value, scores }) => rowsOf(scores, position, `${column}=${value}`)),
+    cell.groups.flatMap(({ column, value, scores }) =>
+      rowsOf(scores, position, `${column}=${value}`),
+    ),
   );
   return scorerByScorer(rows.toSorted((one, other) => naturalOrder(one.group, other.group)));
 }
@@ -83,7 +94,10 @@ export function scoreTile({ card: run, manifest, summary }) {
     ? run.score
     : running && { ...running, scored: running.count, expected: run.tasks * run.epochs };
   const partial = latest && isPartial(latest);
-  const show = precision([latest?.mean, ...summary.cells.slice(1).map((cell) => cell.scores[run.scorer]?.mean)]);
+  const show = precision([
+    latest?.mean,
+    ...summary.cells.slice(1).map((cell) => cell.scores[run.scorer]?.mean),
+  ]);
   return tile(
     clip(run.scorer ?? 'Score'),
     show(latest?.mean),
@@ -115,7 +129,9 @@ function estimates(title, aside, { card: run, manifest }, rows) {
   const axis = byScorer(rows, scoreAxis);
   const alike = (row) => `${row.scorer} ${row.group}`;
   const compared = Map.groupBy(rows, alike);
-  const formats = new Map([...compared].map(([key, own]) => [key, precision(own.map((row) => row.mean))]));
+  const formats = new Map(
+    [...compared].map(([key, own]) => [key, precision(own.map((row) => row.mean))]),
+  );
   const show = (row) => formats.get(alike(row));
   const limits = (row, ends) => isPartial(row) && boundsLine(ends, show(row));
   const other = (heading, find) =>
@@ -136,7 +152,14 @@ function estimates(title, aside, { card: run, manifest }, rows) {
     ];
   const atK = (field) => (row) => {
     const at = row.at_k.findLast((one) => one[field] != null);
-    return at && { value: at[field], k: at.k, interval: at[`${field}_interval`], ends: at[`${field}_bounds`] };
+    return (
+      at && {
+        value: at[field],
+        k: at.k,
+        interval: at[`${field}_interval`],
+        ends: at[`${field}_bounds`],
+      }
+    );
   };
   const href = (row) => itemsLink(run, row);
   const scorer = (row) => [
@@ -160,7 +183,11 @@ function estimates(title, aside, { card: run, manifest }, rows) {
     ['95% interval', 'figure.wide', (row) => range(row.interval, show(row))],
     other('pass@k', atK('pass_at_k')),
     other('maj@k', atK('maj_at_k')),
-    other('Macro mean', (row) => ({ value: row.macro_mean, interval: row.macro_interval, ends: row.macro_bounds })),
+    other('Macro mean', (row) => ({
+      value: row.macro_mean,
+      interval: row.macro_interval,
+      ends: row.macro_bounds,
+    })),
   ];
   return rows.length > 0 && card(title, aside, table(columns(), rows, href));
 }
@@ -186,17 +213,30 @@ export function differences({ card: run, manifest, summary }) {
   const columns = () => [
     ['Scorer', '', (pair) => h('a', { href: href(pair) }, pair.scorer)],
     ['Variants', '', (pair) => [name(pair.first), h('.soft.small', 'minus ', name(pair.second))]],
-    ['Pairs', 'figure.wide', (pair) => `${count(pair.pairs)} of ${count(pair.pairs + pair.left_out)}`],
+    [
+      'Pairs',
+      'figure.wide',
+      (pair) => `${count(pair.pairs)} of ${count(pair.pairs + pair.left_out)}`,
+    ],
     [
       'Difference',
       'figure',
       (pair) => [
         directionPill(pair.direction),
         ' ',
-        figure(pair.difference, pair.interval, show(pair), pair.missing > 0 && boundsLine(pair.bounds, show(pair))),
+        figure(
+          pair.difference,
+          pair.interval,
+          show(pair),
+          pair.missing > 0 && boundsLine(pair.bounds, show(pair)),
+        ),
       ],
     ],
-    [scale(pairs.map(axis)), 'wide.plotted', (pair) => plot(pair.difference, pair.interval, axis(pair))],
+    [
+      scale(pairs.map(axis)),
+      'wide.plotted',
+      (pair) => plot(pair.difference, pair.interval, axis(pair)),
+    ],
     ['95% interval', 'figure.wide', (pair) => range(pair.interval, show(pair))],
     ['', 'figure.wide', (pair) => pair.p_value != null && probability(pair.p_value)],
   ];

@@ -45,15 +45,20 @@ function caseColumn(weighted) {
     weighted && row.run && `weight ${Number(row.weight.toPrecision(3))}`,
   ];
   const name = (row) =>
-    isRun(row) ? h('a.strong', { href: link(['run', row.run]) }, rowName(row)) : h('span.strong', rowName(row));
-  const said = (row) => (row.run && !isRun(row) ? 'has no run' : about(row).filter(Boolean).join(' · '));
+    isRun(row)
+      ? h('a.strong', { href: link(['run', row.run]) }, rowName(row))
+      : h('span.strong', rowName(row));
+  const said = (row) =>
+    row.run && !isRun(row) ? 'has no run' : about(row).filter(Boolean).join(' · ');
   return ['Case', 'pinned', (row) => [name(row), h('.soft.small', said(row))]];
 }
 
 const cell = (href, ...lines) => h(href ? 'a.cell' : '.cell', { href }, lines);
 
 function scoreTable(rows, models, heading) {
-  const formats = new Map(rows.map((row) => [row, precision(Object.values(row.scores).map(({ value }) => value))]));
+  const formats = new Map(
+    rows.map((row) => [row, precision(Object.values(row.scores).map(({ value }) => value))]),
+  );
   const column = (model) => [
     heading(model),
     'figure',
@@ -69,12 +74,19 @@ function scoreTable(rows, models, heading) {
     },
   ];
   const weighted = rows.some((row) => row.run && row.weight !== 1);
-  return card('Scores', 'with 95% intervals', table([caseColumn(weighted), ...models.map(column)], rows));
+  return card(
+    'Scores',
+    'with 95% intervals',
+    table([caseColumn(weighted), ...models.map(column)], rows),
+  );
 }
 
 function differenceTable(rows, models, heading) {
-  const place = ({ first, second }) => models.indexOf(second) * models.length + models.indexOf(first);
-  const pairs = rows[0].differences.map((pair, position) => ({ ...pair, position })).sort((one, other) => place(one) - place(other));
+  const place = ({ first, second }) =>
+    models.indexOf(second) * models.length + models.indexOf(first);
+  const pairs = rows[0].differences
+    .map((pair, position) => ({ ...pair, position }))
+    .sort((one, other) => place(one) - place(other));
   const column = ({ first, second, position }) => [
     [heading(first), h('div', 'minus ', heading(second))],
     'figure',
@@ -117,16 +129,24 @@ function gateTable(gates, heading) {
     ['Model', '', (gate) => heading(gate.model)],
     ['Figure', '', (gate) => gate.detail],
   ];
-  const rows = gates.toSorted((one, other) => order.indexOf(one.state) - order.indexOf(other.state));
+  const rows = gates.toSorted(
+    (one, other) => order.indexOf(one.state) - order.indexOf(other.state),
+  );
   return gates.length > 0 && card('Gates', '', table(columns, rows));
 }
 
 function gateTile(gates) {
   const having = (state) => gates.filter((gate) => gate.state === state).length;
-  const others = ['failed', 'undecided'].filter(having).map((state) => pill(`${having(state)} ${state}`, GATE_TONES[state]));
+  const others = ['failed', 'undecided']
+    .filter(having)
+    .map((state) => pill(`${having(state)} ${state}`, GATE_TONES[state]));
   return (
     gates.length > 0 &&
-    tile('Gates passed', [count(having('passed')), h('span.soft.small', ` of ${gates.length}`)], h('.line', others))
+    tile(
+      'Gates passed',
+      [count(having('passed')), h('span.soft.small', ` of ${gates.length}`)],
+      h('.line', others),
+    )
   );
 }
 
@@ -137,7 +157,11 @@ function tiles(cards, summary) {
   const items = { expected: total('expected'), scored: total('scored'), error: total('error') };
   return h(
     '.tiles',
-    tile('Finished', [finished(items), h('span.soft.small', ` of ${count(items.expected)}`)], meter(items)),
+    tile(
+      'Finished',
+      [finished(items), h('span.soft.small', ` of ${count(items.expected)}`)],
+      meter(items),
+    ),
     tile('Errors', count(items.error), note('never counted as wrong')),
     gateTile(summary.gates),
     costTile(summary.usage, [summary.usage_by_role]),
@@ -147,9 +171,16 @@ function tiles(cards, summary) {
 function caseTable({ id, cases }) {
   const progress = (items) => [
     meter(items),
-    h('.soft.small.nowrap', `${finished(items)} of ${count(items.expected)}`, items.error > 0 && `, ${plural(items.error, 'error')}`),
+    h(
+      '.soft.small.nowrap',
+      `${finished(items)} of ${count(items.expected)}`,
+      items.error > 0 && `, ${plural(items.error, 'error')}`,
+    ),
   ];
-  const name = (one) => (one.card ? h('a.strong', { href: link(['run', `${id}/${one.id}`]) }, one.id) : h('span.strong', one.id));
+  const name = (one) =>
+    one.card
+      ? h('a.strong', { href: link(['run', `${id}/${one.id}`]) }, one.id)
+      : h('span.strong', one.id);
   const columns = [
     ['Case', '', name],
     ['State', '', (one) => (one.card ? statePill(one.card.state) : pill('missing', 'warn'))],
@@ -162,7 +193,10 @@ function caseTable({ id, cases }) {
 function figures(suite, cards) {
   const { summary } = suite.table;
   const rows = rowsOf(suite);
-  const models = summary.models.length > MOST_MODELS_AS_GIVEN ? summary.models.toSorted(naturalOrder) : summary.models;
+  const models =
+    summary.models.length > MOST_MODELS_AS_GIVEN
+      ? summary.models.toSorted(naturalOrder)
+      : summary.models;
   const short = shortener(models, HEADING_WIDTH);
   const heading = (model) => h('span.name', { title: model }, short(model));
   return [
@@ -178,9 +212,14 @@ function figures(suite, cards) {
 function page(suite) {
   const cards = suite.cases.map((one) => one.card).filter(Boolean);
   const states = suite.cases.map((one) => one.card?.state ?? 'unfinished');
-  const state = STATES.find((one) => states.includes(one)) ?? states.find((one) => one !== 'done') ?? 'done';
+  const state =
+    STATES.find((one) => states.includes(one)) ?? states.find((one) => one !== 'done') ?? 'done';
   const summary = suite.table?.summary;
-  const about = [`suite ${suite.suite_id}`, plural(suite.cases.length, 'case'), summary && plural(summary.models.length, 'model')];
+  const about = [
+    `suite ${suite.suite_id}`,
+    plural(suite.cases.length, 'case'),
+    summary && plural(summary.models.length, 'model'),
+  ];
   return [
     h(
       'div',

@@ -1,9 +1,8 @@
 package dev.evalpipe.console;
 
-import java.util.stream.Stream;
-import dev.evalpipe.schemas.run.Estimate;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.run.Comparison;
+import dev.evalpipe.schemas.run.Estimate;
 import dev.evalpipe.schemas.run.RunManifest;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -12,6 +11,7 @@ import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What the Compare page shows. A side that its address leaves open is one that can be compared. */
@@ -41,7 +41,11 @@ final class ComparePages {
       @Nullable String refusal) {}
 
   /** The pairing of one of the scores that both sides have, and each side's own estimate of it. */
-  record ScorerComparison(List<String> scorers, Comparison.Pairing pairing, List<Estimate> estimates, List<String> notes) {}
+  record ScorerComparison(
+      List<String> scorers,
+      Comparison.Pairing pairing,
+      List<Estimate> estimates,
+      List<String> notes) {}
 
   private record RunCell(RunReader run, RunManifest manifest, int cell) {
     CellChoice choice() {
@@ -56,7 +60,7 @@ final class ComparePages {
       return scores.size() == 1 ? scores.values().iterator().next() : scores.get(scorer);
     }
 
-boolean hasScores() {
+    boolean hasScores() {
       return run.summary().cells().get(cell).items().scored() > 0;
     }
 
@@ -162,11 +166,18 @@ boolean hasScores() {
   }
 
   private ScorerComparison ofScorer(RunCell first, RunCell second, String scorer) {
-Comparison comparison = compare(first, second);
+    Comparison comparison = compare(first, second);
     List<String> scorers =
         comparison.pairings().stream().map(pairing -> pairing.figures().scorer()).toList();
     int position = Math.max(0, scorers.indexOf(scorer));
-List<Estimate> estimates = Stream.of(first, second).flatMap(side -> Stream.ofNullable(side.estimate(scorers.get(position)))).toList();
-return new ScorerComparison(scorers, comparison.pairings().get(position), estimates.size() == 2 ? estimates : List.of(), comparison.notes());
+    List<Estimate> estimates =
+        Stream.of(first, second)
+            .flatMap(side -> Stream.ofNullable(side.estimate(scorers.get(position))))
+            .toList();
+    return new ScorerComparison(
+        scorers,
+        comparison.pairings().get(position),
+        estimates.size() == 2 ? estimates : List.of(),
+        comparison.notes());
   }
 }

@@ -5,7 +5,6 @@ import dev.evalpipe.console.FilterFields.FilterCounts;
 import dev.evalpipe.runtime.rundir.JsonLines;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.runtime.rundir.StoredAttempts;
-import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.attempt.ScoreNames;
 import dev.evalpipe.schemas.chat.Message;
@@ -131,12 +130,6 @@ final class ItemIndex {
             .reduce((_, later) -> later)
             .orElse(null),
         Arrays.stream(matching).filter(other -> other > index).boxed().findFirst().orElse(null));
-  }
-
-  synchronized boolean anySandbox() {
-    readNewLines();
-    return distinctFields.keySet().stream()
-        .anyMatch(item -> item.sandboxState() == Sandboxing.State.READY);
   }
 
   private Matches matching(ItemFilter filter) {

@@ -7,6 +7,7 @@ import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.run.Comparison;
+import dev.evalpipe.schemas.run.SuiteManifest;
 import dev.evalpipe.schemas.run.Summary;
 import dev.evalpipe.testkit.RawHttp;
 import java.io.IOException;
@@ -15,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -41,6 +43,12 @@ class WebServerTest {
     public Comparison compare(
         RunDirectory first, int firstCell, RunDirectory second, int secondCell) {
       throw new AssertionError("a comparison was computed");
+    }
+
+    @Override
+    public PlacedTable table(
+        String name, SuiteManifest suite, Map<String, RunDirectory> runsByCase) {
+      throw new AssertionError("a table was computed");
     }
   }
 

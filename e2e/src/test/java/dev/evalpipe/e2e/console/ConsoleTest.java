@@ -141,7 +141,7 @@ class ConsoleTest {
 
     browser
         .open(link + "#/run/r-version4/flow")
-        .sees(".node.sandbox.pending", "none", "not created yet");
+        .sees(".node.sandbox.pending", "none", "not created");
     assertThat(browser.texts(".node.agent"))
         .singleElement()
         .asString()
