@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.evalpipe.runtime.rundir.JsonLines;
 import dev.evalpipe.schemas.attempt.ItemError;
-import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.attempt.Score;
 import java.util.Arrays;
 import java.util.HashSet;
@@ -22,8 +21,7 @@ record BriefResult(
     Map<String, String> groups,
     List<String> targets,
     @Nullable String stopReason,
-    boolean truncated,
-    Sandboxing.State sandboxState) {
+    boolean truncated) {
 
   /** What stands around the output. Its quotes are bare, so no string can hold either text. */
   private static final String BEFORE_OUTPUT = "},\"output\":\"";
@@ -64,6 +62,6 @@ record BriefResult(
       }
     }
     Set<String> stops = stopReason == null ? Set.of() : Set.of(stopReason);
-    return new FilterFields(statuses, stops, causes, groups, sandboxState);
+    return new FilterFields(statuses, stops, causes, groups);
   }
 }

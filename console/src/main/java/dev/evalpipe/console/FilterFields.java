@@ -1,6 +1,5 @@
 package dev.evalpipe.console;
 
-import dev.evalpipe.schemas.attempt.Sandboxing;
 import java.util.Map;
 import java.util.Set;
 
@@ -9,11 +8,7 @@ import java.util.Set;
  * holds the values of an {@link ItemFilter}'s field that admit the item.
  */
 record FilterFields(
-    Set<String> statuses,
-    Set<String> stops,
-    Set<String> causes,
-    Map<String, String> groups,
-    Sandboxing.State sandboxState) {
+    Set<String> statuses, Set<String> stops, Set<String> causes, Map<String, String> groups) {
 
   /** For each value of a filter, how many items the list would have if it were chosen. */
   record FilterCounts(
