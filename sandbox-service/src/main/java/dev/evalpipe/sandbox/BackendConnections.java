@@ -17,6 +17,8 @@ import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.sandbox.running.RunningSandbox;
 import dev.evalpipe.sandbox.running.SandboxRequests;
 import dev.evalpipe.schemas.plan.SandboxProfile;
+import dev.evalpipe.schemas.plan.SandboxProfile.Network;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -28,19 +30,23 @@ public final class BackendConnections implements Service {
   private static final Logger LOG = LoggerFactory.getLogger(BackendConnections.class);
 
   private final BackendContext context;
+  private final String imageBackend;
   private final WorkerRegistry registry;
   private final Map<String, OpenBackend<?>> byName = new ConcurrentHashMap<>();
 
   public BackendConnections(Settings settings, BlobStore blobs, String workerId) {
-    this.context =
-        new BackendContext(settings, blobs, workerId, SandboxSettings.of(settings).engineTimeout());
+    SandboxSettings own = SandboxSettings.of(settings);
+    this.context = new BackendContext(settings, blobs, workerId, own.engineTimeout());
+    this.imageBackend = own.imageBackend();
     this.registry = new WorkerRegistry(settings, workerId);
   }
 
   /** Fails as UNAVAILABLE, with the fix, if this worker cannot use the profile's backend. */
   public SandboxFactory prepare(SandboxRequest request, Consumer<String> progress)
       throws InterruptedException {
-    return open(request.profile().backend()).prepare(request, progress);
+    String named = request.profile().backend();
+    return open(named.equals(SandboxProfile.DEFAULT_IMAGE_BACKEND) ? imageBackend : named)
+        .prepare(request, progress);
   }
 
   /**
@@ -119,13 +125,35 @@ public final class BackendConnections implements Service {
       SandboxBackend<O> backend, String location, BackendConnection<O> connection) {
     SandboxFactory prepare(SandboxRequest request, Consumer<String> progress)
         throws InterruptedException {
-      if (request.profile().container().compose() != null
-          && backend.abilities().images() != ImageSupport.COMPOSED) {
-        throw new SandboxFailure(
-            Reason.REFUSED, "the backend " + backend.name() + " runs no side-cars");
-      }
+      requireAbilities(request.profile());
       O options = OptionValues.read(request.profile().options(), backend.optionsType());
       return connection.prepare(request, options, progress);
+    }
+
+    /** The loader checks only the backend that a case names, which may leave it to the worker. */
+    private void requireAbilities(SandboxProfile profile) {
+      ImageSupport images = backend.abilities().images();
+      Network network = profile.network() == Network.ALLOWLIST ? Network.NONE : profile.network();
+      if (profile.container().compose() != null && images != ImageSupport.COMPOSED) {
+        throw refusal(profile, "has a compose file", "runs no side-cars: use docker or podman");
+      } else if (!profile.build().isEmpty() && images == ImageSupport.PREBUILT) {
+        throw refusal(
+            profile,
+            "is built from a Dockerfile",
+            "builds no images: build and push it yourself, and name it in 'image', or in a Harbor task's 'docker_image'");
+      } else if (!backend.abilities().networks().contains(network)) {
+        throw refusal(
+            profile,
+            "has the network " + profile.network().name().toLowerCase(Locale.ROOT),
+            "cannot enforce that: choose another backend");
+      }
+    }
+
+    private SandboxFailure refusal(SandboxProfile profile, String need, String lack) {
+      return new SandboxFailure(
+          Reason.REFUSED,
+          "the sandbox '%s' %s, and the backend %s %s"
+              .formatted(profile.name(), need, backend.name(), lack));
     }
   }
 }

@@ -2,11 +2,13 @@ package dev.evalpipe.sandbox;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.api.Plugins;
+import dev.evalpipe.api.sandbox.BackendAbilities.ImageSupport;
 import dev.evalpipe.api.sandbox.BackendContext;
 import dev.evalpipe.api.sandbox.SandboxBackend;
 import dev.evalpipe.runtime.settings.Default;
 import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.Spelling;
+import dev.evalpipe.schemas.plan.SandboxProfile;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param capacity how many sandboxes one worker holds for items
  * @param scorerCapacity how many more it holds for scorers
  * @param keptCapacity how many more it keeps for {@code --keep-sandboxes}
+ * @param imageBackend what runs the images for which a case names no backend
  * @param port 0 for any free one
  * @param advertise the host by which other workers reach this one, or a whole URL
  */
@@ -26,6 +29,7 @@ public record SandboxSettings(
     Integer capacity,
     Integer scorerCapacity,
     @Default("100") int keptCapacity,
+    @Default(SandboxProfile.DEFAULT_IMAGE_BACKEND) String imageBackend,
     @Default("127.0.0.1") String bind,
     @Default("0") int port,
     @Nullable String advertise,
@@ -61,7 +65,19 @@ public record SandboxSettings(
             throw settings.problem("sandbox." + key, "unknown key", Spelling.suggest(key, known));
           }
         });
-    return BackendContext.readSettings(settings, SandboxSettings.class);
+    SandboxSettings own = BackendContext.readSettings(settings, SandboxSettings.class);
+    List<String> runImages =
+        Plugins.installed(SandboxBackend.class).values().stream()
+            .filter(backend -> backend.abilities().images() != ImageSupport.NONE)
+            .map(backend -> backend.name())
+            .toList();
+    if (!runImages.contains(own.imageBackend)) {
+      throw settings.problem(
+          "sandbox.image_backend",
+          "is no backend that runs images",
+          "use one of " + String.join(", ", runImages));
+    }
+    return own;
   }
 
   public Duration engineTimeout() {

@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.commons.io.function.IOConsumer;
 
@@ -33,7 +34,9 @@ final class BackendFixture implements AutoCloseable {
   final BackendConnections backends;
   final BlobStore blobs;
   final List<String> progress = new CopyOnWriteArrayList<>();
-  private final List<RunningSandbox> made = new CopyOnWriteArrayList<>();
+
+  /** Each with the thread that made it, since a backend's tests may run side by side. */
+  private final Map<RunningSandbox, Thread> made = new ConcurrentHashMap<>();
 
   BackendFixture(Path state) {
     this(state, Map.of(), "");
@@ -64,7 +67,7 @@ final class BackendFixture implements AutoCloseable {
     RunningSandbox sandbox =
         RunningSandbox.start(
             factory, request, RunningSandbox.newToken(), blobs, Duration.ofMinutes(1));
-    made.add(sandbox);
+    made.put(sandbox, Thread.currentThread());
     return sandbox;
   }
 
@@ -97,14 +100,18 @@ final class BackendFixture implements AutoCloseable {
     sandbox.upload(new ByteArrayInputStream(tar.toByteArray()));
   }
 
+  /** Those that this thread made. */
   void destroySandboxes() {
-    made.forEach(RunningSandbox::destroy);
-    made.clear();
+    for (RunningSandbox sandbox : made.keySet()) {
+      if (made.remove(sandbox, Thread.currentThread())) {
+        sandbox.destroy();
+      }
+    }
   }
 
   @Override
   public void close() {
-    destroySandboxes();
+    made.keySet().forEach(RunningSandbox::destroy);
     backends.close();
   }
 }

@@ -19,7 +19,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** That a fork gets the files of its turn, whether they are all listed or the kernel names them. */
-abstract class SnapshotContract extends BackendContract {
+abstract class SnapshotContract extends FileContract {
   private static final String WATCHER = "evalpipe-watch";
   private static final int MANY = 600;
 
