@@ -1,7 +1,7 @@
 package dev.evalpipe.exporter;
 
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.blob.Payloads;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.bus.KafkaClients;
 import dev.evalpipe.runtime.cluster.Events;
 import dev.evalpipe.runtime.cluster.Runs;
@@ -19,7 +19,7 @@ public record ExporterResources(
     Path out,
     Runs runs,
     SpendLedgers ledgers,
-    BlobStore blobs,
+    SharedBlobStore blobs,
     Payloads payloads,
     Redactor redactor,
     OriginalAttempts originals,

@@ -5,6 +5,7 @@ import dev.evalpipe.runtime.blob.ItemBlobs;
 import dev.evalpipe.runtime.blob.Payloads;
 import dev.evalpipe.runtime.bus.Outgoing;
 import dev.evalpipe.runtime.cluster.Launch;
+import dev.evalpipe.runtime.stage.RecordAbandonedException;
 import dev.evalpipe.runtime.stage.Stage;
 import dev.evalpipe.runtime.stage.Stages;
 import dev.evalpipe.schemas.Topic;
@@ -19,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Semaphore;
+import java.util.function.BooleanSupplier;
 import org.slf4j.LoggerFactory;
 
 /** Opens each run's directory, writes its attempts and results, and ends the run. */
@@ -38,20 +40,25 @@ public final class ExporterService {
   private static final Duration OPEN_TIMEOUT = Duration.ofSeconds(30);
 
   private final ExporterResources resources;
+  private final BooleanSupplier isLeader;
   private final Map<String, LaunchExporter> exporters = new ConcurrentHashMap<>();
   private final Semaphore bytesInFlight = new Semaphore(MAX_BYTES, true);
+  private volatile boolean closing;
 
   private interface RecordWrite {
     void to(RunWriter writer) throws IOException;
   }
 
-  public ExporterService(ExporterResources resources) {
+  /** {@code isLeader} is false whenever another exporter may have taken over. */
+  public ExporterService(ExporterResources resources, BooleanSupplier isLeader) {
+    this.isLeader = isLeader;
     this.resources = resources;
   }
 
   /** Call this once, in the elected exporter's process. */
   public Service start(Stages stages) {
     return Service.of(
+        () -> closing = true,
         resources.runs().listen(this::onLaunchChange),
         stages.start(
             new Stage<>(ATTEMPTS_STAGE, Topic.ATTEMPTS, SLOTS, SLOT_BYTES, this::writeAttempt)),
@@ -68,7 +75,9 @@ public final class ExporterService {
         ItemBlobs.of(resources.blobs()).endAll(launch.id());
       }
     } else {
-      exporters.computeIfAbsent(launch.id(), _ -> new LaunchExporter(launch, resources)).wake();
+      exporters
+          .computeIfAbsent(launch.id(), _ -> new LaunchExporter(launch, resources, isLeader))
+          .wake();
     }
   }
 
@@ -111,7 +120,7 @@ public final class ExporterService {
         writer -> writer.writeResult(scored));
   }
 
-  /** Returns once the record is on disk, or its launch has no more use for it. */
+  /** Returns once the record is stored, or its launch has no more use for it. */
   private Optional<Outgoing> write(Item item, Payload task, Payload attempt, RecordWrite write)
       throws IOException, InterruptedException {
     Launch launch = resources.runs().launch(item.getLaunchId());
@@ -131,9 +140,17 @@ public final class ExporterService {
           // The launch is about to end, or the record is left for the next exporter.
           LoggerFactory.getLogger(ExporterService.class)
               .debug("{} came too late", item.getItemId());
+        } catch (IOException | RuntimeException e) {
+          // A successor may have removed this exporter's files, which must cost no item.
+          if (isLeader.getAsBoolean()) {
+            throw e;
+          }
         } finally {
           bytesInFlight.release(permits);
         }
+      }
+      if (closing) {
+        throw new RecordAbandonedException();
       }
       launch.await(Launch::over, Duration.ofMillis(100));
     }

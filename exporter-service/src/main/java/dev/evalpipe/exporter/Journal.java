@@ -23,11 +23,16 @@ import org.jspecify.annotations.Nullable;
 /**
  * Appends to a run's three line files. All the lines that are waiting go in one write and one sync
  * for each file, in this order: a packed attempt on disk always has its trajectory, and a result
- * has both.
+ * has both. Lines count as written once the run's backup has them too.
  */
 final class Journal implements Closeable {
   /** Lets lines gather, which saves far more in syncs and wake-ups than it costs in delay. */
   private static final Duration BATCH_DELAY = Duration.ofMillis(25);
+
+  /** With this much waiting, the exporter's slots would fill if lines gathered for the backup. */
+  private static final int FULL_BATCH_ITEMS = 256;
+
+  private static final int FULL_BATCH_BYTES = 2 << 20;
 
   /** The files in the order in which they are written. */
   enum LineFile {
@@ -41,15 +46,17 @@ final class Journal implements Closeable {
 
   private final Map<LineFile, RandomAccessFile> files = new EnumMap<>(LineFile.class);
   private final DurableFiles disk;
-
+  private final RunBackup backup;
   private final Thread thread;
   private List<PendingLines> waiting = new ArrayList<>();
+  private long waitingBytes;
   private volatile boolean closed;
   private volatile @Nullable IOException failure;
 
   /** After any failure but a full disk the journal closes, and {@link #close} throws it. */
-  Journal(RunDirectory run, DurableFiles disk) throws IOException {
+  Journal(RunDirectory run, DurableFiles disk, RunBackup backup) throws IOException {
     this.disk = disk;
+    this.backup = backup;
 
     files.put(LineFile.ATTEMPTS, open(run.attempts()));
     files.put(LineFile.TRAJECTORIES, open(run.trajectories()));
@@ -70,6 +77,9 @@ final class Journal implements Closeable {
     }
     PendingLines pending = new PendingLines(lines, afterWrite, new CompletableFuture<>());
     waiting.add(pending);
+    for (byte[] line : lines.values()) {
+      waitingBytes += line.length;
+    }
     notifyAll();
     return pending.written();
   }
@@ -103,13 +113,14 @@ final class Journal implements Closeable {
     List<PendingLines> batch = List.of();
     try {
       while (awaitLines()) {
-        if (!closed) {
-          Thread.sleep(BATCH_DELAY);
-        }
+        do {
+          Thread.sleep(closed ? Duration.ZERO : BATCH_DELAY);
+        } while (!closed && backup.untilNextCommit().isPositive() && !hasFullBatch());
         batch = take();
         for (LineFile lineFile : LineFile.values()) {
           write(lineFile, batch);
         }
+        backup.commitLines();
         for (PendingLines pending : batch) {
           pending.afterWrite().run();
           pending.written().complete(true);
@@ -132,7 +143,12 @@ final class Journal implements Closeable {
     return !waiting.isEmpty();
   }
 
+  private synchronized boolean hasFullBatch() {
+    return waiting.size() >= FULL_BATCH_ITEMS || waitingBytes >= FULL_BATCH_BYTES;
+  }
+
   private synchronized List<PendingLines> take() {
+    waitingBytes = 0;
     List<PendingLines> batch = waiting;
     waiting = new ArrayList<>();
     return batch;

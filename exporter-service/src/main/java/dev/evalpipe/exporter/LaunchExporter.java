@@ -27,11 +27,14 @@ import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.RunState;
 import dev.evalpipe.schemas.run.SuiteManifest;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import org.apache.avro.specific.SpecificRecord;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -52,6 +55,7 @@ final class LaunchExporter implements Service {
 
   private final Launch launch;
   private final ExporterResources resources;
+  private final BooleanSupplier isLeader;
   private final Events events;
   private final @Nullable SuiteDirectory suite;
   private final Semaphore wakeUps = new Semaphore(0);
@@ -61,7 +65,8 @@ final class LaunchExporter implements Service {
   private @Nullable Progress reported;
   private long reportedNanos;
 
-  LaunchExporter(Launch launch, ExporterResources resources) {
+  LaunchExporter(Launch launch, ExporterResources resources, BooleanSupplier isLeader) {
+    this.isLeader = isLeader;
     this.launch = launch;
     this.resources = resources;
     this.events = resources.events().about(launch);
@@ -93,86 +98,104 @@ final class LaunchExporter implements Service {
     Threads.join(thread);
   }
 
+  /** An exporter that lost the launch takes it again for as long as it is the elected one. */
   private void run() {
-    boolean takingOver = launch.opened() != null;
-    String directory = resources.out().toAbsolutePath() + "/" + launch.runId();
-    RunEnded ended;
     try {
-      RunDirectory run = RunDirectories.in(resources.out(), launch.runId(), suite != null);
+      while (!abandoned && !exportOnce()) {
+        pause(TICK);
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  /** Says whether the launch was ended or refused. */
+  private boolean exportOnce() {
+    RunStorage storage =
+        launch.requested().getDeliver()
+            ? new ClusterStorage(launch, resources, isLeader, events::notice)
+            : new DiskStorage(new RunDirectory(directory()));
+    RunEnded ended;
+    try (storage) {
+      RunDirectories.checkId(launch.runId(), suite != null);
       if (suite != null) {
         SuiteFiles.checkUsable(suite);
       }
-      try (RunLock lock = takingOver ? awaitLock(run) : RunLock.take(run.path())) {
-        ended = lock == null ? null : export(run, takingOver);
-      }
+      ended = acquire(storage) ? export(storage) : null;
     } catch (IOException | InterruptedException | RuntimeException e) {
       LOG.debug("Run {} cannot be exported", launch.runId(), e);
-      String message =
-          resources
-              .redactor()
-              .redact(
-                  e instanceof BadInputException
-                      ? String.valueOf(e.getMessage())
-                      : "cannot write the run directory " + directory + ": " + e);
-      if (!takingOver && reported == null) {
-        publish(new RunRefused(message));
-        return;
+      if (storage.superseded()) {
+        return false;
       }
-      publish(new RunStopping(ErrorKind.RUN_DIRECTORY.name(), message));
+      String message =
+          shown(
+              storage,
+              e instanceof BadInputException
+                  ? String.valueOf(e.getMessage())
+                  : "cannot write the run directory " + directory().toAbsolutePath() + ": " + e);
+      if (launch.opened() == null && reported == null) {
+        publish(new RunRefused(message), storage);
+        return true;
+      }
+      publish(new RunStopping(ErrorKind.RUN_DIRECTORY.name(), message), storage);
       events.notice(message);
-      ended = new RunEnded(RunState.CANCELLED.text(), directory, null);
+      ended =
+          new RunEnded(RunState.CANCELLED.text(), directory().toAbsolutePath().toString(), null);
     }
-    if (ended != null && suite != null && launch.requested().getDeliver()) {
+    if (ended == null) {
+      return false;
+    }
+    if (suite != null && launch.requested().getDeliver()) {
       SuiteFiles.endAfterLast(suite, resources.runs().groupOf(launch));
     }
-    if (ended != null) {
-      events.emit(
-          EventType.RUN_ENDED,
-          Json.object().put("state", ended.getState()).put("directory", ended.getDirectory()));
-      publish(ended);
-    }
+    events.emit(
+        EventType.RUN_ENDED,
+        Json.object().put("state", ended.getState()).put("directory", ended.getDirectory()));
+    publish(ended, storage);
+    return true;
   }
 
-  /** An exporter that was replaced may hold the lock a while longer. */
-  private @Nullable RunLock awaitLock(RunDirectory run) throws IOException, InterruptedException {
+  /** Says whether it did, before the launch was abandoned. */
+  private boolean acquire(RunStorage storage) throws IOException, InterruptedException {
+    DurableFiles disk = new DurableFiles(resources.out(), events::notice);
+    AtomicBoolean acquired = new AtomicBoolean();
     while (!abandoned) {
-      RunLock lock = RunLock.tryTake(run.path());
-      if (lock != null) {
-        return lock;
-      }
-      if (launch.stopping() != null) {
-        return RunLock.take(run.path());
+      retryWhileFull(disk, () -> acquired.set(storage.acquire()));
+      if (acquired.get()) {
+        return true;
       }
       pause(TICK);
     }
-    return null;
+    return false;
   }
 
   /** Returns null where the launch is left to the next exporter. */
-  private @Nullable RunEnded export(RunDirectory run, boolean takingOver)
-      throws IOException, InterruptedException {
+  private @Nullable RunEnded export(RunStorage storage) throws IOException, InterruptedException {
+    RunDirectory run = storage.directory();
+    boolean takingOver = launch.opened() != null;
+    if (takingOver && run.hasEnded(launch.id())) {
+      // The last exporter stored the end, and may yet announce it, so nothing may change.
+      storage.begin();
+      return ended(run.manifest(), storage);
+    }
     long now = System.currentTimeMillis();
     // The broker's clock may be ahead of this one.
     long beganMillis = takingOver ? Math.min(launch.requestedMillis(), now) : now;
-    Plan plan = resources.payloads().plan(launch.requested().getPlanHash());
-    DurableFiles disk = new DurableFiles(run.path(), events::notice);
-    RedactingStore store =
-        new RedactingStore(run, resources.blobs(), resources.redactor(), resources.originals());
+    Consumer<String> notices = text -> events.notice(shown(storage, text));
+    DurableFiles disk = new DurableFiles(run.path(), notices);
     SpendRecorder spend = new SpendRecorder(run, launch, resources.ledgers().of(launch));
     spend.countEarlierLaunches();
-    OpenRun openRun =
-        takingOver
-            ? takeOver(run, disk)
-            : OpenRun.start(run, plan, launch.id(), launch.requested(), store, events::notice);
+    OpenRun openRun = takingOver ? takeOver(run, disk) : start(run, notices);
     if (openRun == null) {
       return null;
     }
     if (suite != null) {
-      SuiteFiles.begin(
-          suite,
+      SuiteManifest manifest =
           Json.read(
-              resources.blobs().read(requireNonNull(launch.suiteManifest())), SuiteManifest.class));
+              resources.blobs().read(requireNonNull(launch.suiteManifest())), SuiteManifest.class);
+      retryWhileFull(disk, () -> SuiteFiles.begin(suite, manifest));
     }
+    RedactingStore store = store(run, storage.begin());
     Summarizer summarizer = openRun.summarizer();
     RunWriter runWriter =
         new RunWriter(
@@ -184,10 +207,10 @@ final class LaunchExporter implements Service {
     try (runWriter) {
       writer = runWriter;
       if (!takingOver) {
-        publish(openRun.toRunOpened(store));
+        publish(openRun.toRunOpened(store), storage);
         events.emit(EventType.RUN_STARTED, started(openRun));
       }
-      awaitResults(runWriter, openRun, spend);
+      awaitResults(runWriter, openRun, spend, store.backup());
     } finally {
       writer = null;
     }
@@ -202,26 +225,55 @@ final class LaunchExporter implements Service {
     spend.awaitCharges();
     disk.retryWhileFull(spend::save, givesUp);
     disk.retryWhileFull(openRun.end(launch.endpoints(), reason, took), givesUp);
-    return new RunEnded(
-        openRun.manifest().state().text(),
-        run.path().toAbsolutePath().toString(),
-        launch.requested().getDeliver() ? RunDirectories.deliver(run, resources.blobs()) : null);
+    return ended(openRun.manifest(), storage);
   }
 
-  /** Waits out a full disk, which may be what the last exporter was stopped for. */
+  private RunEnded ended(RunManifest manifest, RunStorage storage) throws IOException {
+    return new RunEnded(
+        manifest.state().text(), directory().toAbsolutePath().toString(), storage.end());
+  }
+
+  private OpenRun start(RunDirectory run, Consumer<String> notices) throws IOException {
+    Plan plan = resources.payloads().plan(launch.requested().getPlanHash());
+    return OpenRun.start(
+        run, plan, launch.id(), launch.requested(), store(run, RunBackup.NONE), notices);
+  }
+
+  /** Null if the launch was abandoned meanwhile. */
   private @Nullable OpenRun takeOver(RunDirectory run, DurableFiles disk) throws IOException {
     AtomicReference<@Nullable OpenRun> openRun = new AtomicReference<>();
-    disk.retryWhileFull(
-        () -> {
-          if (!abandoned) {
-            openRun.set(OpenRun.takeOver(run, launch.id()));
-          }
-        },
-        () -> launch.stopping() != null);
+    retryWhileFull(disk, () -> openRun.set(OpenRun.takeOver(run, launch.id())));
     return openRun.get();
   }
 
-  private void awaitResults(RunWriter runWriter, OpenRun openRun, SpendRecorder spend)
+  /** A launch that is open waits out a full disk, for which the last exporter may have stopped. */
+  private void retryWhileFull(DurableFiles disk, DurableFiles.RepeatableWrite write)
+      throws IOException {
+    disk.retryWhileFull(
+        () -> {
+          if (!abandoned) {
+            write.run();
+          }
+        },
+        () -> launch.opened() == null || launch.stopping() != null);
+  }
+
+  private RedactingStore store(RunDirectory run, RunBackup backup) {
+    return new RedactingStore(
+        run, resources.blobs(), resources.redactor(), resources.originals(), backup);
+  }
+
+  /** Where users find the run on this machine. */
+  private Path directory() {
+    return resources.out().resolve(launch.runId());
+  }
+
+  private String shown(RunStorage storage, String message) {
+    return resources.redactor().redact(storage.withShownPaths(message));
+  }
+
+  private void awaitResults(
+      RunWriter runWriter, OpenRun openRun, SpendRecorder spend, RunBackup backup)
       throws InterruptedException {
     Summarizer summarizer = openRun.summarizer();
     reportProgress(summarizer);
@@ -234,6 +286,7 @@ final class LaunchExporter implements Service {
       try {
         spend.save();
         openRun.recordEndpoints(launch.endpoints());
+        backup.commitIfIdle();
       } catch (IOException e) {
         LOG.debug("The file is written again at the next tick", e);
       }
@@ -274,6 +327,9 @@ final class LaunchExporter implements Service {
 
   private void reportProgress(Summarizer summarizer) {
     Progress progress = summarizer.progress();
+    if (reported != null && !isLeader.getAsBoolean()) {
+      return;
+    }
     if (!progress.equals(reported)
         || System.nanoTime() - reportedNanos > PROGRESS_REPEAT_INTERVAL.toNanos()) {
       reported = progress;
@@ -282,7 +338,7 @@ final class LaunchExporter implements Service {
     }
   }
 
-  private static ObjectNode started(OpenRun openRun) {
+  private ObjectNode started(OpenRun openRun) {
     RunManifest manifest = openRun.manifest();
     return Json.object()
         .put("case_id", manifest.caseId())
@@ -291,7 +347,7 @@ final class LaunchExporter implements Service {
         .put("tasks", manifest.tasks())
         .put("epochs", manifest.epochs())
         .put("cells", manifest.cells().size())
-        .put("directory", openRun.run().path().toAbsolutePath().toString());
+        .put("directory", directory().toAbsolutePath().toString());
   }
 
   private void pause(Duration longest) throws InterruptedException {
@@ -300,8 +356,8 @@ final class LaunchExporter implements Service {
     }
   }
 
-  private void publish(SpecificRecord change) {
-    resources.runs().publish(launch.runId(), launch.id(), change);
+  private void publish(SpecificRecord change, RunStorage storage) {
+    resources.runs().publish(launch.runId(), launch.id(), change, storage.term());
   }
 
   private void announce(Item item, Result result, Summarizer summarizer) {

@@ -114,8 +114,8 @@ final class OpenRun {
   static OpenRun takeOver(RunDirectory run, String launchId) throws IOException {
     if (!run.exists() || !run.manifest().launchId().equals(launchId)) {
       throw new BadInputException(
-          "the exporter that took over does not find this launch's results in " + run.path(),
-          "give every exporter the same --out volume, then repeat the command");
+          "the exporter that took over does not find this launch's results in the blob store",
+          "give every exporter the same blobs settings, then repeat the command");
     }
     OpenRun openRun = new OpenRun(run, run.manifest().resumedBy(launchId));
     openRun.readResults((_, _) -> true);

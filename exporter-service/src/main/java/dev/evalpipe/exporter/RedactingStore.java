@@ -60,9 +60,21 @@ final class RedactingStore {
   private final DirectoryBlobStore kept;
   private final Redactor redactor;
   private final OriginalAttempts originals;
+  private final RunBackup backup;
 
   RedactingStore(
       RunDirectory run, BlobStore source, Redactor redactor, OriginalAttempts originals) {
+    this(run, source, redactor, originals, RunBackup.NONE);
+  }
+
+  /** {@code backup} hears of each blob and artifact that is stored. */
+  RedactingStore(
+      RunDirectory run,
+      BlobStore source,
+      Redactor redactor,
+      OriginalAttempts originals,
+      RunBackup backup) {
+    this.backup = backup;
     this.originals = originals;
     this.run = run;
     this.source = source;
@@ -72,6 +84,10 @@ final class RedactingStore {
 
   BlobStore source() {
     return source;
+  }
+
+  RunBackup backup() {
+    return backup;
   }
 
   /** Streams the plan's tasks in order. The blob is closed once it has been read to its end. */
@@ -215,6 +231,7 @@ final class RedactingStore {
       DurableFiles.sync(file);
       // The owner can always read, so that the run can be delivered, viewed and copied.
       Files.setAttribute(file, "unix:mode", (artifact.mode() & 0777) | 0400);
+      backup.addCopy(file, artifact.blob());
     }
   }
 
@@ -235,6 +252,7 @@ final class RedactingStore {
                 }
               });
       DurableFiles.sync(kept.path(clean));
+      backup.add(kept.path(clean));
       BlobReferences.redirect(reference, clean, Files.size(kept.path(clean)));
       altered = true;
     }
@@ -252,9 +270,13 @@ final class RedactingStore {
 
   private void storeUnchanged(String name) throws IOException {
     Path file = kept.path(name);
-    if (Files.exists(file)) {
-      return;
+    if (!Files.exists(file)) {
+      copy(name, file);
     }
+    backup.addCopy(file, name);
+  }
+
+  private void copy(String name, Path file) throws IOException {
     Files.createDirectories(requireNonNull(file.getParent()));
     if (!link(name, file)) {
       kept.put(

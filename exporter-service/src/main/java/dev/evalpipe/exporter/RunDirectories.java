@@ -1,17 +1,14 @@
 package dev.evalpipe.exporter;
 
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.BadInputException;
-import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.plan.Plan;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Checks whether a run may be written to a directory, and copies or moves its files. */
@@ -35,8 +32,8 @@ public final class RunDirectories {
     }
   }
 
-  /** The run's directory, which cannot lie outside {@code out}. */
-  static RunDirectory in(Path out, String runId, boolean inSuite) {
+  /** Refuses an id whose directory could lie outside {@code --out}. */
+  public static void checkId(String runId, boolean inSuite) {
     for (String name : runId.split("/", inSuite ? 2 : 1)) {
       if (name.isBlank() || name.startsWith(".") || name.contains("/") || name.contains("\\")) {
         throw new BadInputException(
@@ -44,20 +41,21 @@ public final class RunDirectories {
             "use letters, digits, '-', '_' and '.'");
       }
     }
-    return new RunDirectory(out.resolve(runId));
   }
 
   static void check(RunDirectory run, Plan plan, boolean redoAll) throws IOException {
     if (!run.exists()) {
-      if (Files.exists(run.path()) && !contents(run).isEmpty()) {
-        throw new BadInputException(
-            run.path() + " holds files but is not a run directory",
-            "choose another --run-id or --out");
-      }
-      return;
-    }
-    if (!redoAll) {
+      requireEmpty(run);
+    } else if (!redoAll) {
       RunIdentity.requireSame(run, plan);
+    }
+  }
+
+  static void requireEmpty(RunDirectory run) throws IOException {
+    if (Files.exists(run.path()) && !contents(run).isEmpty()) {
+      throw new BadInputException(
+          run.path() + " holds files but is not a run directory",
+          "choose another --run-id or --out");
     }
   }
 
@@ -87,17 +85,22 @@ public final class RunDirectories {
     return aside;
   }
 
-  /** Stores every file, and returns the blob of a JSON object from each path to its blob. */
-  static String deliver(RunDirectory run, BlobStore store) throws IOException {
-    Map<String, String> files = new TreeMap<>();
-    for (Path entry : contents(run)) {
+  /** Every file of the run and of its earlier runs. */
+  static List<Path> files(RunDirectory run) throws IOException {
+    List<Path> entries = new ArrayList<>(contents(run));
+    Path earlier = run.path().resolve(EARLIER);
+    if (Files.exists(earlier)) {
+      entries.add(earlier);
+    }
+    List<Path> files = new ArrayList<>();
+    for (Path entry : entries) {
       try (Stream<Path> paths = Files.walk(entry)) {
         paths
             .filter(path -> Files.isRegularFile(path, LinkOption.NOFOLLOW_LINKS))
-            .forEach(file -> files.put(run.path().relativize(file).toString(), store.put(file)));
+            .forEach(files::add);
       }
     }
-    return store.put(Json.bytes(files));
+    return files;
   }
 
   /** What belongs to the present run: not the lock, half-written files or earlier runs. */

@@ -29,11 +29,15 @@ final class RunLock implements Closeable {
   static RunLock take(Path directory) throws IOException {
     RunLock lock = tryTake(directory);
     if (lock == null) {
-      throw new BadInputException(
-          "the run in " + directory + " is being written by another command",
-          "wait for it to end, stop it, or choose another --run-id");
+      throw busy(directory);
     }
     return lock;
+  }
+
+  static BadInputException busy(Path directory) {
+    return new BadInputException(
+        "the run in " + directory + " is being written by another command",
+        "wait for it to end, stop it, or choose another --run-id");
   }
 
   /** Returns null while another holds it. */

@@ -87,7 +87,7 @@ final class RunWriter implements Closeable {
     this.onWritten = onWritten;
     this.claimed = (BitSet) openRun.finished().clone();
     this.storedBefore = openRun.toScore();
-    this.journal = new Journal(openRun.run(), disk);
+    this.journal = new Journal(openRun.run(), disk, store.backup());
   }
 
   /** Whether a crash now would lose the item's attempt. */

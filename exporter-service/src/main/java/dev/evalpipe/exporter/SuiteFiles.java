@@ -6,11 +6,11 @@ import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.runtime.rundir.SuiteDirectory;
 import dev.evalpipe.schemas.BadInputException;
-import dev.evalpipe.schemas.run.RunState;
 import dev.evalpipe.schemas.run.SuiteManifest;
 import dev.evalpipe.schemas.run.SuiteSummary;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.slf4j.LoggerFactory;
 
@@ -21,10 +21,14 @@ public final class SuiteFiles {
   /** Throws {@link BadInputException} where the directory is that of a single run. */
   public static void checkUsable(SuiteDirectory suite) {
     if (new RunDirectory(suite.path()).exists()) {
-      throw new BadInputException(
-          suite.path() + " holds the run of one case, and cannot take a suite",
-          "choose another --run-id or --out");
+      throw holdsOneRun(suite.path());
     }
+  }
+
+  static BadInputException holdsOneRun(Path directory) {
+    return new BadInputException(
+        directory + " holds the run of one case, and cannot take a suite",
+        "choose another --run-id or --out");
   }
 
   /** Records which cases the suite has, and removes the table of an earlier start. */
@@ -51,9 +55,7 @@ public final class SuiteFiles {
       for (Launch launch : launches.reversed()) {
         RunDirectory run = new RunDirectory(suite.path().resolveSibling(launch.runId()));
         if (launches.size() < launch.requested().getGroup().getSize()
-            || !run.exists()
-            || !run.manifest().launchId().equals(launch.id())
-            || run.manifest().state() == RunState.RUNNING) {
+            || !run.hasEnded(launch.id())) {
           return;
         }
       }

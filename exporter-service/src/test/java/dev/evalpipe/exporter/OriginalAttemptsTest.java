@@ -30,7 +30,7 @@ class OriginalAttemptsTest {
     Attempt written =
         stored.withStepOutputs(
             Map.of(), List.of(new Attempt.Artifact("key", blob, VALUE.length(), 0644)));
-    OriginalAttempts originals = new OriginalAttempts(directory);
+    OriginalAttempts originals = new OriginalAttempts(directory, null);
 
     Attempt restored =
         originals

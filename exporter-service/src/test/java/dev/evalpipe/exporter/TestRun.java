@@ -79,7 +79,7 @@ public final class TestRun implements AutoCloseable {
     this.plan = plan;
     this.blobs = new DirectoryBlobStore(directory.resolveSibling(".store"));
     this.payloads = new Payloads(blobs, new Secrets());
-    OriginalAttempts originals = new OriginalAttempts(directory.resolveSibling(".state"));
+    OriginalAttempts originals = new OriginalAttempts(directory.resolveSibling(".state"), null);
     this.planHash = payloads.store(plan);
     this.store = new RedactingStore(run, blobs, new Redactor(new Secrets()), originals);
     this.openRun = OpenRun.start(run, plan, "launch", request, store, notices::add);

@@ -21,6 +21,7 @@ import dev.evalpipe.runtime.WorkerSettings;
 import dev.evalpipe.runtime.blob.ItemBlobs;
 import dev.evalpipe.runtime.blob.Payloads;
 import dev.evalpipe.runtime.blob.SharedBlobStore;
+import dev.evalpipe.runtime.bus.KafkaSettings;
 import dev.evalpipe.runtime.bus.Publisher;
 import dev.evalpipe.runtime.bus.TopicReader;
 import dev.evalpipe.runtime.capacity.DiskSpace;
@@ -222,7 +223,12 @@ public final class Services implements Service {
 
   /** The same, for an exporter that writes nothing while the disk is nearly full. */
   public Service startExporter(Path out, DiskSpace disk) {
-    OriginalAttempts originals = new OriginalAttempts(settings.stateDirectory());
+    OriginalAttempts originals =
+        new OriginalAttempts(
+            settings.stateDirectory(),
+            deployment.scalable
+                ? settings.section("kafka", KafkaSettings.class).encryptionSecret()
+                : null);
     ExporterResources resources =
         new ExporterResources(
             out,
@@ -237,7 +243,9 @@ public final class Services implements Service {
             events("exporter"));
     return connection.runAsLeader(
         "exporter",
-        _ -> new ExporterService(resources).start(stage -> stages.start(waitingFor(disk, stage))));
+        isLeader ->
+            new ExporterService(resources, isLeader)
+                .start(stage -> stages.start(waitingFor(disk, stage))));
   }
 
   private static <T extends SpecificRecord> Stage<T> waitingFor(DiskSpace disk, Stage<T> stage) {

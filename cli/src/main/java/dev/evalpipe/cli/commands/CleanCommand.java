@@ -9,6 +9,8 @@ import dev.evalpipe.runtime.cluster.BrokerConnection;
 import dev.evalpipe.runtime.cluster.Deployment;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.settings.Settings;
+import dev.evalpipe.runtime.stored.RunRetention;
+import dev.evalpipe.runtime.stored.StoredRuns;
 import dev.evalpipe.schemas.BadInputException;
 import java.time.Duration;
 import java.time.Instant;
@@ -18,13 +20,18 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 /** {@code evalpipe clean}. */
-@Command(description = "Remove the blobs of a cluster's finished runs. Run directories stay whole.")
+@Command(description = "Remove the blobs that a cluster's runs no longer need. Their results stay.")
 public final class CleanCommand implements Callable<Integer> {
   @Option(
       names = "--older-than",
       paramLabel = "HOURS",
       description = "Keep what was stored more lately than this (default: 24).")
   private int hours = 24;
+
+  @Option(
+      names = "--runs",
+      description = "Also remove the ended runs of that age. Fetch those that you want first.")
+  private boolean removeRuns;
 
   @Option(names = "--dry-run", description = "Only say what would be removed.")
   private boolean dryRun;
@@ -41,7 +48,8 @@ public final class CleanCommand implements Callable<Integer> {
     }
     SharedBlobStore store = BlobSettings.open(settings);
     store.check();
-    BlobCleaner cleaner = new BlobCleaner(store, Instant.now().minus(Duration.ofHours(hours)));
+    Instant before = Instant.now().minus(Duration.ofHours(hours));
+    BlobCleaner cleaner = new BlobCleaner(store, before);
     try (BrokerConnection connection = BrokerConnection.open(settings, Deployment.CLUSTER)) {
       connection.checkWireFormat();
       if (connection.runs().all().isEmpty()) {
@@ -55,6 +63,12 @@ public final class CleanCommand implements Callable<Integer> {
               "Keeping what the live run " + TerminalText.plain(launch.runId()) + " may need.");
           cleaner.keepForRun(Instant.ofEpochMilli(launch.requestedMillis()), launch.blobs());
         }
+      }
+      RunRetention retention = new RunRetention(new StoredRuns(store), cleaner, dryRun);
+      for (String id :
+          retention.apply(connection.runs().latest(), removeRuns ? before : Instant.MIN)) {
+        System.out.println(
+            (dryRun ? "Would remove" : "Removed") + " the run " + TerminalText.plain(id));
       }
     }
     BlobCleaner.Totals outcome = cleaner.removeUnused(dryRun);

@@ -3,7 +3,6 @@ package dev.evalpipe.cli.commands;
 import dev.evalpipe.cli.launch.Launcher;
 import dev.evalpipe.cli.launch.PlannedRun;
 import dev.evalpipe.cli.launch.RunOptions;
-import dev.evalpipe.exporter.OriginalAttempts;
 import dev.evalpipe.exporter.RescorePlanner;
 import dev.evalpipe.loader.PlanOptions;
 import dev.evalpipe.loader.Planner;
@@ -101,7 +100,7 @@ public final class RescoreCommand implements Callable<Integer> {
                 run,
                 launcher.blobs(),
                 new Redactor(launcher.secrets()),
-                new OriginalAttempts(launcher.stateDirectory()))
+                launcher.originalAttempts())
             .prepare(
                 (taskIds, limit) ->
                     planner.apply(

@@ -1,7 +1,6 @@
 package dev.evalpipe.cli.launch;
 
 import dev.evalpipe.agent.AgentService;
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.broker.Broker;
 import dev.evalpipe.cli.Failures;
 import dev.evalpipe.clients.model.Models;
@@ -13,6 +12,7 @@ import dev.evalpipe.runtime.Threads;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.WorkerSettings;
 import dev.evalpipe.runtime.blob.EmbeddedBlobStore;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.bus.ConsumedRecordCleaner;
 import dev.evalpipe.runtime.capacity.Ballast;
 import dev.evalpipe.runtime.capacity.DiskSpace;
@@ -78,7 +78,7 @@ final class EmbeddedPipeline implements Pipeline {
   }
 
   @Override
-  public BlobStore blobs() {
+  public SharedBlobStore blobs() {
     return blobs;
   }
 

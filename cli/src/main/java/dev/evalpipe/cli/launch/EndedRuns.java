@@ -1,15 +1,17 @@
 package dev.evalpipe.cli.launch;
 
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.cli.TerminalText;
 import dev.evalpipe.exporter.SuiteFiles;
 import dev.evalpipe.exporter.report.Reports;
 import dev.evalpipe.exporter.suite.MinimumGate;
 import dev.evalpipe.exporter.suite.SuiteTable;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.rundir.RunCopy;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.runtime.rundir.SuiteDirectory;
+import dev.evalpipe.runtime.stored.StoredRun;
+import dev.evalpipe.runtime.stored.StoredRuns;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.ErrorKind;
 import dev.evalpipe.schemas.avro.KeepSandboxes;
@@ -38,11 +40,11 @@ public final class EndedRuns {
   private final String runId;
   private final List<Launch> launches;
   private final Path out;
-  private final BlobStore blobs;
+  private final SharedBlobStore blobs;
   private final Set<Launch> uncopied = new HashSet<>();
 
   /** {@code runId} is the id that the user knows them by, and {@code out} holds run directories. */
-  public EndedRuns(String runId, List<Launch> launches, Path out, BlobStore blobs) {
+  public EndedRuns(String runId, List<Launch> launches, Path out, SharedBlobStore blobs) {
     this.runId = runId;
     this.launches = launches;
     this.out = out;
@@ -58,9 +60,13 @@ public final class EndedRuns {
       RunEnded ended = launch.ended();
       try {
         if (ended != null) {
-          RunCopy.make(blobs, ended, out.resolve(launch.runId()))
-              .ifPresent(
-                  earlier -> System.err.println("The earlier copy of this run is now " + earlier));
+          if (ended.getFiles() == null) {
+            throw new IOException(
+                "the exporter could not write the run to "
+                    + ended.getDirectory()
+                    + ". Its log says why");
+          }
+          copy(blobs, new StoredRuns(blobs).of(launch).orElseThrow(), out.resolve(launch.runId()));
         }
       } catch (IOException e) {
         if (launches.size() == 1) {
@@ -73,6 +79,12 @@ public final class EndedRuns {
       }
     }
     return uncopied.isEmpty();
+  }
+
+  /** Copies one run, and says where an earlier copy went. */
+  public static void copy(SharedBlobStore blobs, StoredRun run, Path directory) throws IOException {
+    RunCopy.make(blobs, run, directory)
+        .ifPresent(earlier -> System.err.println("The earlier copy of this run is now " + earlier));
   }
 
   /** Prints the results, and then why any run stopped. Returns the outcomes of the gates. */

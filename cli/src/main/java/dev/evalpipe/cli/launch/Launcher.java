@@ -6,11 +6,13 @@ import dev.evalpipe.cli.GateStatus;
 import dev.evalpipe.cli.Shutdown;
 import dev.evalpipe.clients.model.cache.ReplyDirectory;
 import dev.evalpipe.console.Console;
+import dev.evalpipe.exporter.OriginalAttempts;
 import dev.evalpipe.exporter.SuiteFiles;
 import dev.evalpipe.exporter.suite.MinimumGate;
 import dev.evalpipe.loader.Planner;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Tokens;
+import dev.evalpipe.runtime.bus.KafkaSettings;
 import dev.evalpipe.runtime.capacity.DiskSpace;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.cluster.LaunchVariables;
@@ -120,8 +122,10 @@ public final class Launcher implements Service {
     return revisions;
   }
 
-  public Path stateDirectory() {
-    return settings.stateDirectory();
+  public OriginalAttempts originalAttempts() {
+    return new OriginalAttempts(
+        settings.stateDirectory(),
+        settings.section("kafka", KafkaSettings.class).encryptionSecret());
   }
 
   public Secrets secrets() {
@@ -200,7 +204,7 @@ public final class Launcher implements Service {
       launches = monitor.launches();
     }
 
-    return conclude(new EndedRuns(baseId, launches, options.out, blobs()), baseId, gates);
+    return conclude(new EndedRuns(baseId, launches, options.out, pipeline.blobs()), baseId, gates);
   }
 
   /** Prints the results and how to go on, and returns the exit status. */

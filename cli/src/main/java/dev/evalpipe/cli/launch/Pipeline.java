@@ -1,8 +1,8 @@
 package dev.evalpipe.cli.launch;
 
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.clients.model.cache.ReplyDirectory;
 import dev.evalpipe.runtime.Service;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.plan.Plan;
@@ -15,7 +15,7 @@ import java.util.Map;
 sealed interface Pipeline extends Service permits EmbeddedPipeline, ClusterPipeline {
 
   /** Usable before {@link #start}, so that bad input is refused with nothing running. */
-  BlobStore blobs();
+  SharedBlobStore blobs();
 
   /**
    * Throws {@link BadInputException} for a run that would be refused. A cluster's workers check

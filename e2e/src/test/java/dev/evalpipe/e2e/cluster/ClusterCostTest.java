@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.PaidCase;
+import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ModelRequest;
 import dev.evalpipe.testkit.model.ScriptedModel;
@@ -99,6 +100,7 @@ class ClusterCostTest {
         evalpipe.results("limit").stream().filter(result -> result.path("error").isNull()).toList();
     long spent = PaidCase.centsSpent(evalpipe, "limit");
 
+    PrivateFiles.remove(directory.resolve(Cluster.EXPORTED));
     run("limit", "limit", "--max-cost 1000").expect(0);
 
     assertThat(evalpipe.results("limit")).hasSize(TASKS).containsAll(scored);
@@ -142,6 +144,7 @@ class ClusterCostTest {
     assertThat(calls("suite")).hasSizeGreaterThanOrEqualTo(45);
     assertThat(PaidCase.centsSpent(evalpipe, "n/c")).isZero();
 
+    PrivateFiles.remove(directory.resolve(Cluster.EXPORTED));
     evalpipe.run((Object[]) (run + " --max-cost 100 --min overall=1").split(" ")).expect(0);
     assertThat(
             evalpipe.json("n", "suite_summary.json").at("/overall/scores/openai~1m/scored").asInt())

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.Sums;
+import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.testkit.Engines;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ModelRequest;
@@ -156,21 +157,26 @@ class ClusterTest {
                   .contains("2 agent, 2 exporter, 2 loader, 1 sandbox, 1 scorer");
             });
     patiently().until(() -> total("evalpipe_window_items{with=\"agents\"") == 10);
-    assertThat(evalpipe.run("fetch", "later").expect(2).err()).contains("has not ended");
+    assertThat(evalpipe.run("fetch", "later").expect(1).err()).contains("has not ended");
+    assertThat(evalpipe.results("later")).hasSize(20);
 
     try (Stream<Path> blobs = Files.walk(directory.resolve("state/blobs"))) {
       blobs.forEach(blob -> assertThat(blob.toFile().setLastModified(0)).isTrue());
     }
-    assertThat(evalpipe.run("clean").expect(0).out()).containsPattern("Removed [1-9].*; 2 stay");
+    assertThat(evalpipe.run("clean").expect(0).out()).containsPattern("Removed [1-9]");
+    evalpipe.run("fetch", "same", "--out", "after-clean").expect(0);
+    assertThat(directory.resolve("after-clean/same/results.jsonl"))
+        .hasSameBinaryContentAs(directory.resolve("results/same/results.jsonl"));
 
     assertThat(evalpipe.run("cancel", "later").expect(0).out()).contains("is cancelled");
     patiently().until(() -> total("evalpipe_stage_in_flight{stage=\"agent\"") == 0);
     assertThat(watch.finish().expect(0).out())
         .contains("item_finished", "run_stopping", "run_ended");
-    evalpipe.run("fetch", "later").expect(0);
+    assertThat(evalpipe.run("fetch", "later").expect(0).err()).doesNotContain("earlier copy");
     assertThat(evalpipe.json("later", "summary.json").at("/items/scored").asInt()).isEqualTo(20);
     assertThat(model.requests()).isEqualTo(before + 30);
 
+    PrivateFiles.remove(directory.resolve(Cluster.EXPORTED));
     script = Sums::answer;
     evalpipe.run("run", sums, "--model", "openai/m", "--run-id", "later").expect(0);
     Sums.assertEachScoredOnce(evalpipe, "later", TASKS);

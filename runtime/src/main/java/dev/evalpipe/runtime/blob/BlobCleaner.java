@@ -28,6 +28,7 @@ public final class BlobCleaner {
 
   private final SharedBlobStore store;
   private final List<SharedBlobStore.BlobInfo> blobs;
+  private final Set<String> listed;
   private final Set<String> unreferenced;
   private Instant before;
 
@@ -39,10 +40,8 @@ public final class BlobCleaner {
     this.store = store;
     this.before = before;
     this.blobs = store.list();
-    this.unreferenced =
-        blobs.stream()
-            .map(SharedBlobStore.BlobInfo::name)
-            .collect(Collectors.toCollection(HashSet::new));
+    this.listed = blobs.stream().map(SharedBlobStore.BlobInfo::name).collect(Collectors.toSet());
+    this.unreferenced = new HashSet<>(listed);
   }
 
   /** Keeps what a live run needs, given when it was requested and the blobs that it names. */
@@ -59,6 +58,16 @@ public final class BlobCleaner {
     while (!reached.isEmpty()) {
       findNames(reached.remove(), reach);
     }
+  }
+
+  /** Keeps exactly those blobs. */
+  public void keep(Collection<String> names) {
+    names.forEach(unreferenced::remove);
+  }
+
+  /** Whether the store had the blob when it was listed. */
+  public boolean has(String name) {
+    return listed.contains(name);
   }
 
   public Totals removeUnused(boolean dryRun) {

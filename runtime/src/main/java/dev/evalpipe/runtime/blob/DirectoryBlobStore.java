@@ -22,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Supplier;
 
 /** Blobs as files in a directory. */
 public sealed class DirectoryBlobStore implements SharedBlobStore permits EmbeddedBlobStore {
@@ -42,16 +43,7 @@ public sealed class DirectoryBlobStore implements SharedBlobStore permits Embedd
   /** Claims all of the space at once, so that half-written blobs cannot fill the disk. */
   @Override
   public String put(byte[] bytes) {
-    while (true) {
-      try (Service _ = disk.claim(bytes.length, DiskSpace.Writer.BLOBS)) {
-        return write(out -> out.write(bytes), DiskSpace.UNWATCHED);
-      } catch (UncheckedIOException e) {
-        if (disk.equals(DiskSpace.UNWATCHED) || !DiskSpace.isOutOfSpace(e)) {
-          throw e;
-        }
-        disk.pause();
-      }
-    }
+    return withSpace(bytes.length, () -> write(out -> out.write(bytes), DiskSpace.UNWATCHED));
   }
 
   @Override
@@ -62,6 +54,19 @@ public sealed class DirectoryBlobStore implements SharedBlobStore permits Embedd
   /** Gives a complete file its blob's name. */
   void commit(Path partial, String name) throws IOException {
     Files.move(partial, path(name), StandardCopyOption.ATOMIC_MOVE);
+  }
+
+  private <T> T withSpace(int bytes, Supplier<T> write) {
+    while (true) {
+      try (Service _ = disk.claim(bytes, DiskSpace.Writer.BLOBS)) {
+        return write.get();
+      } catch (UncheckedIOException e) {
+        if (disk.equals(DiskSpace.UNWATCHED) || !DiskSpace.isOutOfSpace(e)) {
+          throw e;
+        }
+        disk.pause();
+      }
+    }
   }
 
   private String write(Content content, DiskSpace space) {
@@ -124,13 +129,16 @@ public sealed class DirectoryBlobStore implements SharedBlobStore permits Embedd
 
   @Override
   public void putDocument(String key, byte[] content) {
-    Path file = root.resolve(key);
+    Path _ = withSpace(content.length, () -> replace(root.resolve(key), content));
+  }
+
+  private static Path replace(Path file, byte[] content) {
     try {
       Path folder = PrivateFiles.createDirectories(file.resolveSibling(""));
       Path partial = Files.createTempFile(folder, ".partial-", "");
       try {
         Files.write(partial, content, StandardOpenOption.SYNC);
-        Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
+        return Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
       } finally {
         Files.deleteIfExists(partial);
       }

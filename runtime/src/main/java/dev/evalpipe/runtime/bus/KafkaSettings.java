@@ -95,6 +95,11 @@ public record KafkaSettings(
     }
   }
 
+  /** The secret that all of a cluster's processes encrypt with, if they have one. */
+  public @Nullable String encryptionSecret() {
+    return envSecret == null ? secret : envSecret;
+  }
+
   /** What any Kafka client needs to reach the broker, over {@code defaults}. */
   public Map<String, Object> clientProperties(Map<String, Object> defaults) {
     Map<String, Object> all = new HashMap<>(defaults);

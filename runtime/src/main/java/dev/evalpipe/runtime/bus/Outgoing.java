@@ -7,12 +7,18 @@ import dev.evalpipe.schemas.avro.Payload;
 import dev.evalpipe.schemas.avro.SandboxStatus;
 import dev.evalpipe.schemas.avro.Scored;
 import dev.evalpipe.schemas.avro.WorkItem;
+import java.util.List;
 import java.util.Optional;
 import org.apache.avro.specific.SpecificRecord;
+import org.apache.kafka.common.header.Header;
 
 /** A record to publish. */
-public record Outgoing(Topic<?> topic, String key, SpecificRecord value) {
+public record Outgoing(Topic<?> topic, String key, SpecificRecord value, List<Header> headers) {
   private static final int MAX_ATTEMPTS = 3;
+
+  public Outgoing(Topic<?> topic, String key, SpecificRecord value) {
+    this(topic, key, value, List.of());
+  }
 
   public static Outgoing of(WorkItem value) {
     return about(value.getItem(), Topic.WORK_ITEMS, value);

@@ -78,7 +78,8 @@ public final class Publisher implements Service {
   public CompletableFuture<Void> send(Outgoing record) {
     String topic = kafka.name(record.topic().name());
     byte[] value = wire.encode(record.value());
-    ProducerRecord<String, byte[]> encoded = new ProducerRecord<>(topic, record.key(), value);
+    ProducerRecord<String, byte[]> encoded =
+        new ProducerRecord<>(topic, null, record.key(), value, record.headers());
     if (record.topic().ordered()) {
       boolean dropped =
           record.topic().equals(Topic.EVENTS) && brokerDisk.isFullFor(DiskSpace.Writer.RECORDS);

@@ -65,7 +65,7 @@ public record BrokerConnection(
         new Runs(
             publisher,
             message -> deployment.attributed(message, peers),
-            kafkaSettings.envSecret() == null ? kafkaSettings.secret() : kafkaSettings.envSecret());
+            kafkaSettings.encryptionSecret());
     StatusUpdates status = new StatusUpdates();
     SpendLedgers ledgers = new SpendLedgers(runs, peers.workerId(), publisher, reader, deployment);
     ItemQueries itemQueries = new ItemQueries(publisher, peers.workerId());
@@ -74,7 +74,7 @@ public record BrokerConnection(
             Map.of(Topic.RUNS.name(), TopicReader.BEGINNING, Topic.WORKERS.name(), TopicReader.END),
             record -> {
               if (reader.isTopic(record.topic(), Topic.RUNS)) {
-                runs.apply(reader.decode(Topic.RUNS, record), record.timestamp(), record.offset());
+                runs.apply(reader.decode(Topic.RUNS, record), record);
                 return;
               }
               Heartbeat beat = reader.decode(Topic.WORKERS, record);

@@ -35,6 +35,7 @@ public final class Launch {
   private final Set<Thread> working = new HashSet<>();
   private final Map<String, String> endpoints = new ConcurrentHashMap<>();
   private volatile String runId = "";
+  private volatile String exporterTerm = "";
   private volatile LaunchVariables variables = LaunchVariables.NONE;
   private volatile long requestedMillis;
   private volatile long requestedOffset;
@@ -73,6 +74,11 @@ public final class Launch {
   /** The fingerprint of the one endpoint that this launch uses for each model, so far. */
   public Map<String, String> endpoints() {
     return Collections.unmodifiableMap(endpoints);
+  }
+
+  /** The highest term in which an exporter has updated it, or the empty string. */
+  public String exporterTerm() {
+    return exporterTerm;
   }
 
   public @Nullable RunRefused refused() {
@@ -209,6 +215,15 @@ public final class Launch {
 
   public boolean hasRequest() {
     return requested != null;
+  }
+
+  /** Whether an exporter's update counts: none does once another exporter has taken over. */
+  synchronized boolean admitTerm(String term) {
+    if (term.compareTo(exporterTerm) < 0 || over()) {
+      return false;
+    }
+    exporterTerm = term;
+    return true;
   }
 
   synchronized void apply(RunUpdate update, long brokerMillis, long offset) {

@@ -1,5 +1,6 @@
 package dev.evalpipe.runtime.cluster;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.evalpipe.api.BlobStore;
@@ -28,11 +29,15 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.apache.avro.specific.SpecificRecord;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.common.header.Header;
+import org.apache.kafka.common.header.internals.RecordHeader;
 import org.jspecify.annotations.Nullable;
 
 /** Every launch of the deployment, kept current from the topic {@code runs}. */
 public final class Runs {
   private static final Duration UPDATE_TIMEOUT = Duration.ofSeconds(5);
+  private static final String TERM_HEADER = "exporter_term";
 
   private final Lock proposing = new ReentrantLock();
   private final Publisher publisher;
@@ -135,13 +140,15 @@ public final class Runs {
 
   /** Publishes one of RunUpdate's changes, and returns once the broker has it. */
   public void publish(String runId, String launchId, SpecificRecord change) {
-    publisher
-        .send(
-            new Outgoing(
-                Topic.RUNS,
-                runId,
-                new RunUpdate(runId, launchId, System.currentTimeMillis(), change)))
-        .join();
+    publish(runId, launchId, change, null);
+  }
+
+  /** The same for an exporter. The change is ignored if one of a higher term has come first. */
+  public void publish(String runId, String launchId, SpecificRecord change, @Nullable String term) {
+    RunUpdate update = new RunUpdate(runId, launchId, System.currentTimeMillis(), change);
+    List<Header> headers =
+        term == null ? List.of() : List.of(new RecordHeader(TERM_HEADER, term.getBytes(UTF_8)));
+    publisher.send(new Outgoing(Topic.RUNS, runId, update, headers)).join();
   }
 
   /**
@@ -195,12 +202,16 @@ public final class Runs {
   }
 
   /** Applies the topic's next record. */
-  synchronized void apply(RunUpdate update, long brokerMillis, long offset) {
+  synchronized void apply(RunUpdate update, ConsumerRecord<?, ?> record) {
     Launch launch = launch(update.getLaunchId());
+    Header term = record.headers().lastHeader(TERM_HEADER);
+    if (term != null && !launch.admitTerm(new String(term.value(), UTF_8))) {
+      return;
+    }
     if (update.getChange() instanceof RunRequested request) {
       launch.setVariables(LaunchVariables.open(request.getVariables(), envSecret));
     }
-    launch.apply(update, brokerMillis, offset);
+    launch.apply(update, record.timestamp(), record.offset());
     if (launch.hasRequest()) {
       listeners.forEach(listener -> listener.accept(launch));
     }

@@ -11,6 +11,7 @@ import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.run.AttemptLine;
 import dev.evalpipe.schemas.run.Result;
 import dev.evalpipe.schemas.run.RunManifest;
+import dev.evalpipe.schemas.run.RunState;
 import dev.evalpipe.schemas.run.Spend;
 import dev.evalpipe.schemas.run.Summary;
 import java.io.IOException;
@@ -102,6 +103,12 @@ public record RunDirectory(Path path) {
     return manifest.provenance().evalpipeVersion() == null && Files.exists(planFile())
         ? manifest.withCells(plan().cells().stream().map(RunManifest.CellPlan::of).toList())
         : manifest;
+  }
+
+  /** Whether that launch is the directory's last, and has ended it. */
+  public boolean hasEnded(String launchId) {
+    RunManifest last = exists() ? manifest() : null;
+    return last != null && last.launchId().equals(launchId) && last.state() != RunState.RUNNING;
   }
 
   /** Empty until the run ends, and again while it is resumed. */

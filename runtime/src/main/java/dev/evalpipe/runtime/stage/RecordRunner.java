@@ -82,6 +82,8 @@ public final class RecordRunner<T extends SpecificRecord> {
             .exceptionallyComposeAsync(
                 refusal -> deadLetter(record, "its output was refused: " + refusal),
                 Thread::startVirtualThread);
+      } catch (RecordAbandonedException e) {
+        throw e;
       } catch (Throwable e) {
         LOG.debug("Stage {} failed on {}", stage.name(), record.key(), e);
         if (tries == TRIES) {

@@ -165,6 +165,13 @@ final class Scheduler {
     }
   }
 
+  /** The record stays unfinished, and its start is no sign of a bad record. */
+  synchronized void abandon(PendingRecord pending) {
+    running--;
+    pending.running = false;
+    pending.starts--;
+  }
+
   /** Records that have their slot, and may start once their start is committed. */
   synchronized List<PendingRecord> takeAwaitingCommit() {
     List<PendingRecord> awaiting = List.copyOf(startAfterCommit);

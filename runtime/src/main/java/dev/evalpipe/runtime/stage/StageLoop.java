@@ -149,6 +149,9 @@ public final class StageLoop implements Service {
           CompletableFuture<Void> published;
           try {
             published = runner.run(record, starts);
+          } catch (RecordAbandonedException e) {
+            scheduler.abandon(pending);
+            return;
           } finally {
             scheduler.freeSlot(pending);
           }
