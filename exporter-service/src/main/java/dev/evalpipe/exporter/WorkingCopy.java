@@ -25,15 +25,17 @@ final class WorkingCopy implements Closeable {
   private static final String FOLDER = ".work";
 
   private final RunDirectory shown;
-  private final Path allTerms;
+  private final Path work;
+  private final String runPrefix;
   private final Path ownTerm;
   private final RunDirectory run;
   private @Nullable RunLock lock;
 
   WorkingCopy(Path out, String runId, String term) {
     this.shown = new RunDirectory(out.resolve(runId));
-    this.allTerms = out.resolve(FOLDER).resolve(Sha256.of(runId.getBytes(UTF_8)).substring(0, 16));
-    this.ownTerm = allTerms.resolve(term);
+    this.work = out.resolve(FOLDER);
+    this.runPrefix = Sha256.of(runId.getBytes(UTF_8)).substring(0, 16) + "-";
+    this.ownTerm = work.resolve(runPrefix + term);
     this.run = new RunDirectory(ownTerm.resolve(shown.path().getFileName()));
   }
 
@@ -73,7 +75,11 @@ final class WorkingCopy implements Closeable {
 
   /** Removes what the exporters of earlier terms left on this disk. */
   void removeEarlierTerms() {
-    File[] earlier = allTerms.toFile().listFiles(term -> term.toPath().compareTo(ownTerm) < 0);
+    File[] earlier =
+        work.toFile()
+            .listFiles(
+                term ->
+                    term.getName().startsWith(runPrefix) && term.toPath().compareTo(ownTerm) < 0);
     for (File term : earlier == null ? new File[0] : earlier) {
       PrivateFiles.remove(term.toPath());
     }
@@ -113,7 +119,6 @@ final class WorkingCopy implements Closeable {
     unlock();
     unlink();
     PrivateFiles.remove(ownTerm);
-    boolean _ = allTerms.toFile().delete();
   }
 
   private Path own(Path shownFile) {
@@ -122,7 +127,7 @@ final class WorkingCopy implements Closeable {
 
   private boolean unlink() throws IOException {
     return Files.isSymbolicLink(shown.path())
-        && Files.readSymbolicLink(shown.path()).endsWith(allTerms.relativize(run.path()))
+        && Files.readSymbolicLink(shown.path()).endsWith(work.relativize(run.path()))
         && Files.deleteIfExists(shown.path());
   }
 

@@ -363,7 +363,7 @@ class ResumeTest {
 
     assertThatThrownBy(() -> RunDirectories.checkResumable(directory(), plan(1, 1), true))
         .hasMessageContaining("not a run directory");
-    assertThatThrownBy(() -> RunDirectories.in(out, "../up", true))
+    assertThatThrownBy(() -> RunDirectories.checkId("../up", true))
         .isInstanceOf(BadInputException.class);
   }
 }

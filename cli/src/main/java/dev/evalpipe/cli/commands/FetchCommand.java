@@ -1,5 +1,6 @@
 package dev.evalpipe.cli.commands;
 
+import dev.evalpipe.cli.TerminalText;
 import dev.evalpipe.cli.launch.BrokerTarget;
 import dev.evalpipe.cli.launch.DeploymentOptions;
 import dev.evalpipe.cli.launch.EndedRuns;

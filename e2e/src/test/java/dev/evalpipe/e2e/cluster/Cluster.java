@@ -57,9 +57,10 @@ final class Cluster {
           .sum();
     }
 
-    /** Whether this loader or exporter has ever been the active one. */
+    /** Whether this loader or exporter is the active one, as far as it knows. */
     boolean elected() {
-      return running.err().contains("is now the active one");
+      String log = running.err();
+      return log.lastIndexOf("is now the active one") > log.lastIndexOf("no longer the active one");
     }
   }
 

@@ -1,12 +1,15 @@
 package dev.evalpipe.e2e.cluster;
 
 import static dev.evalpipe.e2e.cluster.Cluster.patiently;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.DynamicContainer.dynamicContainer;
 import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.Sums;
+import dev.evalpipe.runtime.blob.BlobSettings;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.BrokerConnection;
 import dev.evalpipe.runtime.cluster.Deployment;
 import dev.evalpipe.runtime.settings.Settings;
@@ -60,7 +63,7 @@ class FaultSuiteTest {
         ServerSocketChannel.open(StandardProtocolFamily.UNIX)
             .bind(UnixDomainSocketAddress.of(directory.resolve("engine.sock")));
     engine.configureBlocking(false);
-    disk = new SmallDisk(directory.resolve(Cluster.EXPORTED), 128);
+    disk = new SmallDisk(directory.resolve(Cluster.EXPORTED), 64 + Seed.ITEMS / 12);
     evalpipe =
         new Evalpipe(directory)
             .javaOption("-Xmx256m")
@@ -119,8 +122,11 @@ class FaultSuiteTest {
                             seed::onlyUnfinishedWorkIsRepeated),
                         seed.check(
                             "6: the key is in no topic, blob, log or result",
-                            FaultSuiteTest::theKeyIsNowhere),
+                            () -> theKeyIsNowhere(seed)),
                         seed.check("7: events hold no token", seed::eventsHoldNoToken),
+                        seed.check(
+                            "the exporters leave one whole copy of each run",
+                            seed::theExportersLeaveOneWholeCopy),
                         seed.check("no sandbox is left", FaultSuiteTest::noSandboxIsLeft),
                         seed.check(
                             "8: every worker lives on in its small heap, and drains", seed::end))));
@@ -174,12 +180,21 @@ class FaultSuiteTest {
         """);
   }
 
-  private static void theKeyIsNowhere() throws Exception {
+  private static void theKeyIsNowhere(Seed seed) throws Exception {
     Process grep =
         new ProcessBuilder("grep", "-rlsF", "-D", "skip", Seed.KEY, "state", "logs", "results")
             .directory(directory.toFile())
             .start();
     assertThat(grep.inputReader().lines()).isEmpty();
+    if (System.getenv("TEST_S3_ENDPOINT") != null) {
+      SharedBlobStore s3 =
+          BlobSettings.open(
+              Settings.load(directory.resolve("config/evalpipe/settings.yaml"), System.getenv()));
+      assertThat(s3.list())
+          .filteredOn(blob -> blob.written().isAfter(seed.began()))
+          .isNotEmpty()
+          .noneMatch(blob -> new String(s3.read(blob.name()), UTF_8).contains(Seed.KEY));
+    }
   }
 
   private static void noSandboxIsLeft() {

@@ -29,7 +29,9 @@ final class Faults {
     KILL_AGENT,
     KILL_SCORER,
     KILL_EXPORTER,
+    EMPTY_EXPORTER_DISK,
     FREEZE,
+    FREEZE_EXPORTER,
     KILL_BROKER,
     ADD_WORKERS,
     REMOVE_WORKER,
@@ -43,7 +45,8 @@ final class Faults {
           ? List.of(Fault.values())
           : List.of(
               Fault.KILL_AGENT,
-              Fault.KILL_EXPORTER,
+              Fault.EMPTY_EXPORTER_DISK,
+              Fault.FREEZE_EXPORTER,
               Fault.KILL_BROKER,
               Fault.FILL_DISK,
               Fault.UNDECODABLE_RECORDS);
@@ -101,7 +104,9 @@ final class Faults {
       switch (fault) {
         case KILL_LOADER, KILL_SANDBOX, KILL_AGENT, KILL_SCORER, KILL_EXPORTER ->
             kill(history.getLast().substring("kill_".length()));
-        case FREEZE -> freeze(pick(Cluster.SERVICES));
+        case EMPTY_EXPORTER_DISK -> emptyExporterDisk();
+        case FREEZE -> freeze(pick(List.of("loader", "sandbox", "agent", "scorer")));
+        case FREEZE_EXPORTER -> freeze("exporter");
         case KILL_BROKER -> killBroker();
         case ADD_WORKERS -> add();
         case REMOVE_WORKER -> remove(pick(SCALING));
@@ -140,7 +145,18 @@ final class Faults {
     }
   }
 
-  /** The worker wakes to find its work done by another. */
+  /** As when a pod is deleted: the exporter that comes next has nothing of the runs. */
+  private void emptyExporterDisk() throws Exception {
+    stir();
+    for (WorkerProcess exporter : staying("exporter")) {
+      exporter.running().signal("KILL").finish();
+    }
+    disk.empty();
+    traffic.advance();
+    start("exporter").awaitServing();
+  }
+
+  /** The worker wakes to find its work done by another. Exporters share their {@code --out}. */
   private void freeze(String service) throws Exception {
     if (staying(service).size() == 1) {
       start(service).awaitServing();
@@ -168,6 +184,7 @@ final class Faults {
                     : others.stream().anyMatch(WorkerProcess::elected));
     Thread.sleep(Duration.ofSeconds(2));
     victim.running().signal("CONT");
+    patiently().until(() -> !victim.elected() || others.stream().noneMatch(WorkerProcess::elected));
   }
 
   private void killBroker() throws Exception {

@@ -12,6 +12,8 @@ import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.cluster.BrokerConnection;
 import dev.evalpipe.runtime.cluster.Peers;
+import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.rundir.StoredAttempts;
 import dev.evalpipe.schemas.Topic;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -107,7 +109,9 @@ final class Seed {
     } finally {
       System.out.println("seed " + seed + ": " + String.join(" ", faults.history()));
     }
-    patiently().until(() -> exported().stream().anyMatch(line -> line.contains("dead_letter")));
+    patiently()
+        .ignoreExceptions()
+        .until(() -> exported().stream().anyMatch(line -> line.contains("dead_letter")));
     traffic.finish();
 
     for (String run : List.of(plain, boxed)) {
@@ -143,7 +147,9 @@ final class Seed {
                       line -> line.at("/extra/attempt_id"), line -> line.path("steps")));
       for (JsonNode result : evalpipe.results(run)) {
         String answer = "the answer is " + result.at("/scores/correct/answer").asText();
-        assertThat(result.path("output").asText()).endsWith(answer);
+        assertThat(result.path("output").asText())
+            .startsWith(Traffic.reasoning(result.path("task_id").asInt()))
+            .endsWith(answer);
         assertThat(transcripts.get(result.path("attempt_id")).toString()).contains(answer);
       }
     }
@@ -197,6 +203,29 @@ final class Seed {
                 .forEach(leaks::add));
     assertThat(tokens).hasSizeGreaterThanOrEqualTo(BOXED);
     assertThat(leaks).isEmpty();
+  }
+
+  /** Reads each stored attempt too, which needs the very line of its trajectory. */
+  void theExportersLeaveOneWholeCopy() {
+    for (String run : List.of(plain, boxed)) {
+      RunDirectory fetched = new RunDirectory(evalpipe.runDirectory(run));
+      int items = fetched.manifest().itemCount();
+      StoredAttempts attempts = new StoredAttempts(fetched, items);
+      fetched.forEachResult(
+          fetched.manifest(),
+          (result, _) ->
+              assertThat(attempts.get(result.index()).attempt().id())
+                  .isEqualTo(result.attemptId()));
+      assertThat(disk.path().resolve(run).resolve("results.jsonl"))
+          .hasSameBinaryContentAs(fetched.results().file());
+    }
+    patiently().untilAsserted(() -> assertThat(disk.path().resolve(".work")).isEmptyDirectory());
+    assertThat(disk.path().toFile().list()).containsExactlyInAnyOrder(plain, boxed, ".work");
+  }
+
+  /** When it submitted its runs. */
+  Instant began() {
+    return began;
   }
 
   void end() throws Exception {

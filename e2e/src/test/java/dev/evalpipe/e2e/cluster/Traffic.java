@@ -11,6 +11,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -24,6 +25,15 @@ final class Traffic {
 
   /** Large enough to travel through the blob store. */
   private static final String PADDING = "Let me think. ".repeat(4000);
+
+  /** Each of these is one token, and a reply has 2,000 of them. */
+  private static final List<String> WORDS =
+      List.of(
+          ("the sum of both numbers is what we need so first add then carry and check each digit "
+                  + "again because an error here would change our final result which must be right")
+              .split(" "));
+
+  private static final int REPLY_TOKENS = 2000;
 
   private final int plainTasks;
   private final int boxedTasks;
@@ -89,7 +99,8 @@ final class Traffic {
     }
     // In an item with a sandbox, a reply that repeats the key is an error by design.
     String text =
-        (task % 97 == 0 ? PADDING : "")
+        reasoning(task)
+            + (task % 97 == 0 ? PADDING : "")
             + (task % 50 == 0 && !boxed ? "Using " + key + ", " : "")
             + "the answer is "
             + (task % 2 == 0 ? task + 1 : 1_000_000 + request.number());
@@ -105,6 +116,14 @@ final class Traffic {
           .add(new ModelCallRecord(Instant.now(), answered));
     }
     return Answer.text(text).once(answered.thenRun(replies::incrementAndGet));
+  }
+
+  /** How every reply to the task starts. */
+  static String reasoning(int task) {
+    return new Random(task)
+        .ints(REPLY_TOKENS, 0, WORDS.size())
+        .mapToObj(WORDS::get)
+        .collect(Collectors.joining(" ", "", ". "));
   }
 
   private int plainPhase(int task) {

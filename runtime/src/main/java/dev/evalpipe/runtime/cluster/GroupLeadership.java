@@ -62,6 +62,7 @@ final class GroupLeadership implements Service {
         if (running != null && runningTerm != term) {
           Service previous = running;
           running = null;
+          LOG.info("This {} is no longer the active one", name);
           previous.close();
         }
         lease.renew(this::confirmLeadership);
