@@ -179,6 +179,11 @@ final class TestConsole {
         services.redactor());
   }
 
+  /** For a cluster of a test's own on the same broker. */
+  Settings freshTopics() {
+    return settings.with("kafka", "topic_prefix", Tokens.id() + ".");
+  }
+
   String link() {
     return console.link();
   }

@@ -121,9 +121,7 @@ public final class AgentSession implements AgentContext {
     return sandbox().exec(attempt.budget().capped(asAgent(command)));
   }
 
-  /**
-   * The command with the task's variables, and the case's user, else the task's, else the image's.
-   */
+  /** The command with the task's variables, as the case's user, else the task's or the image's. */
   public Command asAgent(Command command) {
     TaskSetup.RunSettings task = attempt.task().agentSettings();
     Map<String, String> variables =
@@ -171,16 +169,12 @@ public final class AgentSession implements AgentContext {
 
   @Override
   public Outcome run(AgentProgram program) throws InterruptedException {
-    try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
-      return resources.external().run(this, program);
-    }
+    return resources.external().run(this, program);
   }
 
   @Override
   public Outcome run(AgentServer server) throws InterruptedException {
-    try (Service _ = attempt.activities().begin(Kind.PROGRAM, agentId(), spec.harness())) {
-      return resources.external().run(this, server);
-    }
+    return resources.external().run(this, server);
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.evalpipe.agent.external;
 
+import dev.evalpipe.schemas.live.RunningItem.Kind;
+import dev.evalpipe.runtime.Service;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.evalpipe.agent.attempt.AgentResources;
@@ -65,7 +67,8 @@ public final class ExternalAgentRunner implements AgentResources.ExternalAgents 
         .budget()
         .withClockPaused(() -> probe(agent, program, options, directory))
         .ifPresent(version -> attempt.harnessVersion(agent.spec().harness(), version));
-    try (ModelGateway gateway =
+    try (Service _ = attempt.activities().begin(Kind.PROGRAM, agent.agentId(), agent.spec().harness());
+ ModelGateway gateway =
             new ModelGateway(
                 vertx.get(),
                 agent,

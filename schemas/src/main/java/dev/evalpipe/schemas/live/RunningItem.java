@@ -34,7 +34,7 @@ public record RunningItem(
   public enum Kind {
     MODEL,
     TOOL,
-    /** An agent program or an agent on a server, between its model calls. */
+    /** An agent program, when it waits for neither its model nor a tool. */
     PROGRAM,
     STEP
   }
