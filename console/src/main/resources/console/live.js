@@ -6,6 +6,7 @@ import { itemTab } from './item.js';
 import { shortNames } from './names.js';
 import { hold, release } from './place.js';
 import { transcript } from './transcript.js';
+import { setVersion } from './update.js';
 
 const LISTED = 50;
 const MOST_LISTED = 1000;
@@ -181,6 +182,19 @@ function itemHeading(run, index, item, working) {
   );
 }
 
+/** The result will redraw only cut entries, and prompts that it may name as worked examples. */
+function drawPart(runId, { entries, from }, shown) {
+  const examples = entries.some(
+    ({ type, message }) => type === 'prompt' && message.role === 'assistant',
+  );
+  const articles = transcript(runId, entries, { ...shown, from });
+  entries.forEach((entry, i) => {
+    if (articles[i] && (entry.cut || (examples && entry.type === 'prompt')))
+      setVersion(articles[i], 'provisional');
+  });
+  return articles.filter(Boolean);
+}
+
 /** Draws the item's result over the page, and says whether it has one. */
 async function showResult(body, run, index, query) {
   const drawn = h('div');
@@ -219,7 +233,7 @@ export async function itemPage(body, run, index, query, signal) {
     if (!part) return answer;
     item = answer.item;
     if (part.id !== cursor.transcript) for (const article of articles.splice(0)) article.remove();
-    articles.push(...transcript(id, part.entries, { ...shown, from: part.from }).filter(Boolean));
+    articles.push(...drawPart(id, part, shown));
     cursor = { transcript: part.id, from: part.from + part.entries.length };
     return cursor.from < part.size && !signal.aborted ? catchUp() : answer;
   };

@@ -52,9 +52,13 @@ class PlaceTest {
     Browser browser = console.open("#/run/place/items?status=scored").sees("tbody", "Question 39");
     int top =
         browser
-            .script("scrollTo(0, 800); %1$s.focus(); return Math.round(%1$s.getBoundingClientRect().top)".formatted(row))
+            .script(
+                "scrollTo(0, 800); %1$s.focus(); return Math.round(%1$s.getBoundingClientRect().top)"
+                    .formatted(row))
             .asInt();
-    browser.type("(//tbody//a[contains(@class, 'strong')])[31]", "\n").sees(".entry", "Question 30");
+    browser
+        .type("(//tbody//a[contains(@class, 'strong')])[31]", "\n")
+        .sees(".entry", "Question 30");
     holds(browser, "scrollY === 0 && document.activeElement.matches('main')");
 
     browser.script("document.querySelector('.entry summary').click()");
@@ -75,7 +79,8 @@ class PlaceTest {
     browser.script("document.querySelectorAll('.entry img').forEach((i) => (i.loading = 'eager'))");
     holds(browser, "[...document.querySelectorAll('.entry img')].every((i) => i.naturalHeight)");
     String entry = "document.querySelector('[aria-current=location]').getBoundingClientRect()";
-    holds(browser, "scrollY > 2000 && %1$s.top >= 0 && %1$s.bottom <= innerHeight".formatted(entry));
+    holds(
+        browser, "scrollY > 2000 && %1$s.top >= 0 && %1$s.bottom <= innerHeight".formatted(entry));
   }
 
   @Test

@@ -154,7 +154,8 @@ class RunningItemsTest {
     Engines.requireBubblewrap();
     String model =
         console.model("sleeper", _ -> Answer.call("shell", "{\"command\": \"sleep 600\"}"));
-    console.write("sleeper/env.yaml", "{schema_version: 1, sandbox_profiles: {default: {backend: local}}}");
+    console.write(
+        "sleeper/env.yaml", "{schema_version: 1, sandbox_profiles: {default: {backend: local}}}");
     Path sleeper = writeCase("sleeper", "swarm: {agents: [{id: solver, tools: [shell]}]}");
     Launch launch = console.start("sleeper", sleeper, model).getFirst();
 

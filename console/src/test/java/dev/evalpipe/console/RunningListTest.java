@@ -3,12 +3,12 @@ package dev.evalpipe.console;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
-import dev.evalpipe.runtime.settings.Settings;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.cluster.BrokerConnection;
 import dev.evalpipe.runtime.cluster.Deployment;
 import dev.evalpipe.runtime.cluster.Presence;
+import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.avro.RunRequested;
 import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.live.ItemReport;
@@ -30,12 +30,14 @@ class RunningListTest {
         BrokerConnection second = BrokerConnection.open(settings, Deployment.CLUSTER);
         Console console =
             Console.start(
-                new LiveSources(own, Deployment.CLUSTER, like.blobs(), like.payloads(), like.redactor()),
+                new LiveSources(
+                    own, Deployment.CLUSTER, like.blobs(), like.payloads(), like.redactor()),
                 empty,
                 TestConsole.STATISTICS,
                 new ConsoleAddress("127.0.0.1", 0))) {
       own.runs()
-          .publish("r", "launch", RunRequested.newBuilder().setPlanHash("").setConcurrency(2).build());
+          .publish(
+              "r", "launch", RunRequested.newBuilder().setPlanHash("").setConcurrency(2).build());
       work(first, "young", 1000);
       Service dying = work(second, "old", 9000);
       awaitList(console, 0, "old", "young");
@@ -49,7 +51,8 @@ class RunningListTest {
   private static Service work(BrokerConnection worker, String task, long ageMillis) {
     worker.peers().announce(Presence.SUBJECT, () -> new Presence("agent"));
     RunningItem item =
-        new RunningItem(0, task, 0, 0, 1, RunningItem.State.RUNNING, ageMillis, 0, Usage.NONE, List.of());
+        new RunningItem(
+            0, task, 0, 0, 1, RunningItem.State.RUNNING, ageMillis, 0, Usage.NONE, List.of());
     return worker.itemQueries().answerWith(_ -> new ItemReport(1, List.of(item), null));
   }
 

@@ -137,7 +137,7 @@ public final class RunningAttempts {
     return new Activity(work.kind(), work.agent(), name, work.ageMillis());
   }
 
-  /** Leaves out what only a fork or a provider reads. */
+  /** Leaves out what only a fork or a provider reads. A shortened entry is marked {@code cut}. */
   private static JsonNode shown(Entry entry, Redactor redactor) {
     ObjectNode tree =
         Json.MAPPER.valueToTree(
@@ -148,7 +148,8 @@ public final class RunningAttempts {
       message.remove("provider_state");
     }
     redactor.redact(tree);
-    return Json.replaceLeaves(tree, RunningAttempts::shortened);
+    JsonNode shortened = Json.replaceLeaves(tree.deepCopy(), RunningAttempts::shortened);
+    return shortened.equals(tree) ? tree : ((ObjectNode) shortened).put("cut", true);
   }
 
   private static JsonNode shortened(JsonNode leaf) {

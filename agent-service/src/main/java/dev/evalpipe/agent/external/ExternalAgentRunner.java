@@ -1,7 +1,5 @@
 package dev.evalpipe.agent.external;
 
-import dev.evalpipe.schemas.live.RunningItem.Kind;
-import dev.evalpipe.runtime.Service;
 import com.github.benmanes.caffeine.cache.Cache;
 import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.evalpipe.agent.attempt.AgentResources;
@@ -18,9 +16,11 @@ import dev.evalpipe.clients.agent.program.ProgramFailure;
 import dev.evalpipe.clients.agent.program.ProgramOptions;
 import dev.evalpipe.clients.sandbox.Tunnel;
 import dev.evalpipe.runtime.ItemFailure;
+import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.ErrorKind;
+import dev.evalpipe.schemas.live.RunningItem.Kind;
 import dev.evalpipe.schemas.plan.AgentImage;
 import io.vertx.core.Vertx;
 import java.util.ArrayList;
@@ -67,8 +67,9 @@ public final class ExternalAgentRunner implements AgentResources.ExternalAgents 
         .budget()
         .withClockPaused(() -> probe(agent, program, options, directory))
         .ifPresent(version -> attempt.harnessVersion(agent.spec().harness(), version));
-    try (Service _ = attempt.activities().begin(Kind.PROGRAM, agent.agentId(), agent.spec().harness());
- ModelGateway gateway =
+    try (Service _ =
+            attempt.activities().begin(Kind.PROGRAM, agent.agentId(), agent.spec().harness());
+        ModelGateway gateway =
             new ModelGateway(
                 vertx.get(),
                 agent,
