@@ -1,7 +1,7 @@
 // Items in progress: the list of a run's, and one of them with its growing transcript.
 import { get, link, poll } from './api.js';
 import { card, clip, empty, facts, h, pill, table, update } from './dom.js';
-import { compact, cost, count, model, plural, tokens } from './format.js';
+import { compact, cost, count, plural, tokens } from './format.js';
 import { itemTab } from './item.js';
 import { shortNames } from './names.js';
 import { hold, release } from './place.js';
@@ -10,6 +10,9 @@ import { setVersion } from './update.js';
 
 const LISTED = 50;
 const MOST_LISTED = 1000;
+const NOT_LIVE = 'This run has ended, or it runs on a broker that this console does not read.\n';
+const NOTABLE_MILLIS = 2000;
+const NARROW_NAME = 13;
 const NEAR_END_PIXELS = 24;
 
 /** As a stopwatch shows it, so that it changes each second. */
@@ -21,18 +24,26 @@ function age(millis) {
     : `${Math.floor(seconds / 3600)}:${two(seconds / 60)}:${two(seconds)}`;
 }
 
-const VERBS = { model: 'waits for', tool: 'runs', program: 'works in', step: 'Running the step' };
+const VERBS = {
+  model: 'waits for its model',
+  tool: 'runs',
+  program: 'works in',
+  step: 'Running the step',
+};
 
-const nameOf = ({ kind, name }) => (kind === 'model' ? model(name) : name);
+/** A model's name is long, and the same in every row. */
+const nameOf = ({ kind, name }) => kind !== 'model' && name;
+
+const lasting = ({ age_millis: millis }) => millis >= NOTABLE_MILLIS && age(millis);
 
 function stage({ activities: [first, ...others], turns }) {
   if (!first) return h('span.soft', turns > 0 ? 'between turns' : 'starting');
   return h(
     '.line.nowrap',
     pill(first.kind, first.kind === 'model' ? 'accent' : ''),
-    h('span.wide', clip(nameOf(first))),
+    h('span.wide', clip([first.agent, nameOf(first)].filter(Boolean).join(': '))),
     others.length > 0 && h('span.soft.small', `+${others.length}`),
-    h('span.soft.small.figure.wide', age(first.age_millis)),
+    h('span.soft.small.figure.wide', lasting(first)),
   );
 }
 
@@ -46,6 +57,7 @@ const silence = (workers) =>
 function runningTable(run, items) {
   const href = (item) => link(['run', run.id, 'items', item.index]);
   const variants = shortNames(run.cells);
+  const narrowVariants = shortNames(run.cells, NARROW_NAME);
   return table(
     [
       [
@@ -57,7 +69,7 @@ function runningTable(run, items) {
             h('a.strong', { href: href(item) }, clip(item.task_id)),
             run.epochs > 1 && h('span.soft.small', `epoch ${item.sample_index}`),
             item.attempt > 1 && pill(`attempt ${item.attempt}`, 'warn'),
-            run.cells.length > 1 && h('span.soft.small.narrow', variants[item.cell]),
+            run.cells.length > 1 && h('span.soft.small.narrow', narrowVariants[item.cell]),
           ),
       ],
       run.cells.length > 1 && ['Variant', 'wide', (item) => clip(variants[item.cell])],
@@ -83,14 +95,14 @@ export async function runningTab(body, { card: run }, query, signal) {
     history.replaceState(history.state, '', link(['run', run.id, 'running'], { limit }));
   };
   const refresh = async () => {
-    const { running, items, silent } = await get(['runs', run.id, 'running'], { limit });
+    const { live, running, items, silent } = await get(['runs', run.id, 'running'], { limit });
     const cut = items.length < running;
     update(
       body,
       silence(silent),
       running === 0
         ? empty(
-            'No agent is working on an item of this run.\n',
+            live ? silent === 0 && 'No agent is working on an item right now.\n' : NOT_LIVE,
             h('a', { href: link(['run', run.id, 'items']) }, 'See the finished items'),
           )
         : h(
@@ -120,7 +132,7 @@ function standstill(item, silent) {
   if (silent > 0) return `No answer from ${plural(silent, 'agent worker')}.`;
   return item
     ? 'No worker is running this item now, and it has no result yet.'
-    : 'This item has no result, and no agent is working on it.';
+    : 'This item has no result, and no worker reports it.';
 }
 
 const atEnd = () =>
@@ -136,7 +148,7 @@ function statusBar(item, working, silent) {
       work.agent && [h('span.strong', work.agent), ' '],
       `${VERBS[work.kind]} `,
       h('span.strong', nameOf(work)),
-      h('span.soft.figure', ` · ${age(work.age_millis)}`),
+      h('span.soft.figure', ' ', lasting(work)),
     );
   const activities = item?.activities.length > 0 ? item.activities.map(activity) : 'Working';
   return h(

@@ -20,15 +20,14 @@ final class RunningItemRoutes {
   private static final int MAX_LISTED = 1000;
   private static final int MIN_LISTED_BY_WORKER = 5;
   private static final int MAX_IMAGES = 10_000;
-  private static final Comparator<RunningItem> BY_AGE =
-      Comparator.comparingLong(RunningItem::ageMillis);
 
   /**
    * The longest-running items, in the order in which they started.
    *
+   * @param live whether the run is live on this console's broker
    * @param silent how many workers did not answer, and whose items are therefore missing
    */
-  record RunningList(int running, List<RunningItem> items, int silent) {}
+  record RunningList(boolean live, int running, List<RunningItem> items, int silent) {}
 
   /** The item and its transcript are null if no worker that answered has it. */
   record RunningTranscript(
@@ -65,10 +64,13 @@ final class RunningItemRoutes {
                     launchId,
                     Math.min(limit, Math.max(MIN_LISTED_BY_WORKER, 2 * limit / workers))));
     return new RunningList(
+        !launchId.isEmpty(),
         reports.all().stream().mapToInt(ItemReport::matching).sum(),
         reports.all().stream()
             .flatMap(report -> report.items().stream())
-            .sorted(BY_AGE.reversed())
+            .sorted(
+                Comparator.comparingLong(RunningItem::startedMillis)
+                    .thenComparingInt(RunningItem::index))
             .limit(limit)
             .toList(),
         reports.silent());
@@ -84,7 +86,7 @@ final class RunningItemRoutes {
     ItemReport newest =
         reports.all().stream()
             .filter(report -> !report.items().isEmpty())
-            .min(Comparator.comparing(report -> report.items().getFirst(), BY_AGE))
+            .min(Comparator.comparingLong(report -> report.items().getFirst().ageMillis()))
             .orElse(ItemReport.NONE);
     ItemReport.Part part = newest.transcript();
     if (part == null) {

@@ -60,8 +60,8 @@ class RunningItemsTest {
     console.start("growing", writeCase("growing", TWO_AGENTS), model);
 
     Browser browser = console.open("#/run/growing/running");
-    browser.sees(".running", "1 item in progress", "model", "openai/growing");
-    browser.click("//tbody//a").sees(".now", "waits for openai/growing", "1 turn");
+    browser.sees(".running", "1 item in progress", "model", "ann");
+    browser.click("//tbody//a").sees(".now", "waits for its model", "1 turn");
     browser.sees(".entry", "What is one?", "use [REDACTED]");
     await()
         .atMost(TestConsole.PATIENCE)

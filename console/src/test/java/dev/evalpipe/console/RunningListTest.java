@@ -38,8 +38,8 @@ class RunningListTest {
       own.runs()
           .publish(
               "r", "launch", RunRequested.newBuilder().setPlanHash("").setConcurrency(2).build());
-      work(first, "young", 1000);
-      Service dying = work(second, "old", 9000);
+      work(first, "young", 9000);
+      Service dying = work(second, "old", 1000);
       awaitList(console, 0, "old", "young");
 
       dying.close();
@@ -48,11 +48,21 @@ class RunningListTest {
   }
 
   /** Closing the result ends the worker's answers, but not its heartbeats. */
-  private static Service work(BrokerConnection worker, String task, long ageMillis) {
+  private static Service work(BrokerConnection worker, String task, long startedMillis) {
     worker.peers().announce(Presence.SUBJECT, () -> new Presence("agent"));
     RunningItem item =
         new RunningItem(
-            0, task, 0, 0, 1, RunningItem.State.RUNNING, ageMillis, 0, Usage.NONE, List.of());
+            0,
+            task,
+            0,
+            0,
+            1,
+            RunningItem.State.RUNNING,
+            startedMillis,
+            0,
+            0,
+            Usage.NONE,
+            List.of());
     return worker.itemQueries().answerWith(_ -> new ItemReport(1, List.of(item), null));
   }
 

@@ -174,6 +174,10 @@ public final class AttemptContext {
     return activities;
   }
 
+  long startedMillis() {
+    return startedMillis;
+  }
+
   long startedNanos() {
     return startedNanos;
   }

@@ -126,6 +126,7 @@ public final class RunningAttempts {
         item.getCell(),
         item.getAttempt(),
         tracked.state,
+        attempt.startedMillis(),
         TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - attempt.startedNanos()),
         attempt.budget().turns(),
         attempt.budget().usage(),

@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * An attempt as it stands on its agent worker.
  *
+ * @param startedMillis on the worker's clock. Unlike its age, it gives the same order each time
  * @param turns the model's replies so far
  * @param activities what it waits for now, oldest first
  */
@@ -17,6 +18,7 @@ public record RunningItem(
     int cell,
     int attempt,
     State state,
+    long startedMillis,
     long ageMillis,
     int turns,
     Usage usage,
