@@ -155,12 +155,7 @@ function statusBar(item, working, silent) {
     'footer.now',
     h(working ? 'span.pulse.on' : 'span.pulse'),
     h('.doing', working ? activities : standstill(item, silent)),
-    item &&
-      h(
-        'span.soft.small.figure',
-        plural(item.turns, 'turn'),
-        h('span.wide', ` · ${tokens(item.usage)}`),
-      ),
+    item && h('span.soft.small.figure.turns', plural(item.turns, 'turn')),
     item &&
       h('button.button', { click: followEnd, title: 'Scroll along with new entries' }, 'Follow'),
   );
@@ -169,7 +164,7 @@ function statusBar(item, working, silent) {
 const progressCard = (item) =>
   card(
     'So far',
-    '',
+    `Task ${item.task_id}`,
     h(
       '.pad',
       facts([

@@ -60,7 +60,7 @@ class RunningItemsTest {
     console.start("growing", writeCase("growing", TWO_AGENTS), model);
 
     Browser browser = console.open("#/run/growing/running");
-    browser.sees(".running", "1 item in progress", "model", "ann");
+    browser.sees(".running", "1 item in progress", "model", "bob");
     browser.click("//tbody//a").sees(".now", "waits for its model", "1 turn");
     browser.sees(".entry", "What is one?", "use [REDACTED]");
     await()
