@@ -39,6 +39,7 @@
     <avro.version>1.12.2</avro.version>
     <aws.version>2.59.7</aws.version>
     <docker-java.version>3.7.1</docker-java.version>
+    <fabric8.version>8.0.0</fabric8.version>
     <immutables.version>2.10.1</immutables.version>
     <kafka.version>4.4.0</kafka.version>
     <micrometer.version>1.18.0</micrometer.version>

@@ -17,7 +17,7 @@ import java.util.function.Function;
 /**
  * Runs a {@link SandboxProcess} to its end, within ten minutes, while the caller reads its output.
  */
-final class BlockingRun implements SandboxProcess.OutputListener {
+public final class BlockingRun implements SandboxProcess.OutputListener {
   private static final int KEPT_ERROR_BYTES = 1000;
 
   private final Pipe stdout;
@@ -31,7 +31,7 @@ final class BlockingRun implements SandboxProcess.OutputListener {
   }
 
   /** Fails as REFUSED, with the standard error, on a status other than 0. */
-  static void complete(
+  public static void complete(
       Function<SandboxProcess.OutputListener, SandboxProcess> start, StdoutReader reader) {
     try {
       new BlockingRun(Pipe.open()).run(start, reader);
@@ -47,7 +47,11 @@ final class BlockingRun implements SandboxProcess.OutputListener {
         SandboxProcess process = start.apply(this)) {
       reader.read(out);
       out.transferTo(OutputStream.nullOutputStream());
-      if (process.exitCode().orElseThrow(() -> new IOException("it was cut off")) != 0) {
+      if (process
+              .exitCode()
+              .orElseThrow(
+                  () -> new IOException(("it was cut off. " + stderr.toString(UTF_8)).strip()))
+          != 0) {
         throw new SandboxFailure(Reason.REFUSED, stderr.toString(UTF_8).strip());
       }
     } finally {

@@ -125,6 +125,14 @@ public interface SandboxInstance {
     return token;
   }
 
+  /**
+   * Whether the backend has itself proved that an offline sandbox's network interface leads
+   * nowhere. Otherwise the self-check allows no interface but loopback.
+   */
+  default boolean networkFiltered() {
+    return false;
+  }
+
   /** Fails as LOST unless it is running. Override it to fail as BROKEN where the agent ended it. */
   default void requireRunning() {
     if (!running()) {

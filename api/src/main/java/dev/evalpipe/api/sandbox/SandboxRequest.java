@@ -8,6 +8,7 @@ import dev.evalpipe.schemas.plan.Compose;
 import dev.evalpipe.schemas.plan.SandboxProfile;
 import dev.evalpipe.schemas.plan.SandboxProfile.Resources;
 import java.util.List;
+import java.util.Set;
 
 /**
  * Everything that decides how a sandbox is made.
@@ -27,6 +28,18 @@ public record SandboxRequest(
     List<String> privatePaths) {
   private static final Resources DEFAULT_LIMITS = new Resources(null, 2L << 30, 512, null);
 
+  /** What package managers and servers need to act for other users. */
+  private static final Set<String> FEW_CAPABILITIES =
+      Set.of(
+          "CHOWN",
+          "DAC_OVERRIDE",
+          "FOWNER",
+          "FSETID",
+          "KILL",
+          "NET_BIND_SERVICE",
+          "SETGID",
+          "SETUID");
+
   /**
    * A service's limits: its own in the compose file, else for {@code main} the profile's, else the
    * defaults. Null is no limit.
@@ -44,6 +57,11 @@ public record SandboxRequest(
 
   public int pids() {
     return requireNonNullElse(limitsOf(Compose.MAIN).pids(), Integer.MAX_VALUE);
+  }
+
+  /** The Linux capabilities of root in its containers, without the prefix CAP_. */
+  public Set<String> capabilities() {
+    return profile.container().dockerDefaults() ? Compose.CAPABILITIES : FEW_CAPABILITIES;
   }
 
   /** How much of a worker's capacity it takes: one place for itself, and one for each side-car. */

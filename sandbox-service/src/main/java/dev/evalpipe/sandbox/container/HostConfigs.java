@@ -35,18 +35,6 @@ final class HostConfigs {
 
   private static final Pattern NAME = Pattern.compile("\\w[\\w.-]*");
 
-  /** What package managers and servers need to act for other users. */
-  private static final Set<String> FEW_CAPABILITIES =
-      Set.of(
-          "CHOWN",
-          "DAC_OVERRIDE",
-          "FOWNER",
-          "FSETID",
-          "KILL",
-          "NET_BIND_SERVICE",
-          "SETGID",
-          "SETUID");
-
   /** With it, a program can send frames of its own making to whatever else is on its bridge. */
   static final String RAW_SOCKETS = "NET_RAW";
 
@@ -95,11 +83,7 @@ final class HostConfigs {
 
   static Set<String> capabilities(SandboxTemplate template, String service) {
     Confinement own = template.service(service).confinement();
-    Set<String> capabilities =
-        new TreeSet<>(
-            template.request().profile().container().dockerDefaults()
-                ? Compose.CAPABILITIES
-                : FEW_CAPABILITIES);
+    Set<String> capabilities = new TreeSet<>(template.request().capabilities());
     capabilities.removeIf(name -> own.capDrop().contains(name) || own.capDrop().contains("ALL"));
     capabilities.addAll(own.capAdd());
     if (hasOfflineBridge(template.request())) {

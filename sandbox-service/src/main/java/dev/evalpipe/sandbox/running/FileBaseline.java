@@ -18,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -107,7 +108,7 @@ final class FileBaseline implements Service {
   /** The changes since, protected ones first. What could not be compared is added to the gaps. */
   synchronized List<FileChange> changes(List<String> gaps) throws InterruptedException {
     List<FileChange> changes = new ArrayList<>();
-    FileListing.hash(commands, protectedRoots)
+    protectedNow(gaps)
         .since(protectedBefore)
         .forEach((path, kind) -> changes.add(new FileChange(path, kind, true)));
     Optional<FileListing> now = before == null ? Optional.empty() : scan();
@@ -145,6 +146,19 @@ final class FileBaseline implements Service {
                 .limit(MAX_TOUCHED)
                 .map(path -> new FileChange(path, ChangeKind.TOUCHED, false)))
         .toList();
+  }
+
+  /** A sandbox that the agent has ended, as by its use of memory, has no files any more. */
+  private FileListing protectedNow(List<String> gaps) throws InterruptedException {
+    try {
+      return FileListing.hash(commands, protectedRoots);
+    } catch (SandboxFailure e) {
+      if (e.reason() != Reason.BROKEN) {
+        throw e;
+      }
+      gaps.add("diff: the sandbox ended, so its protected paths count as deleted");
+      return new FileListing(new TreeMap<>());
+    }
   }
 
   synchronized Snapshot snapshot(BlobStore blobs) throws InterruptedException {

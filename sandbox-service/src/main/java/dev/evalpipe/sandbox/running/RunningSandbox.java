@@ -119,7 +119,7 @@ public final class RunningSandbox {
 
   private void setUp() throws InterruptedException {
     String seen = commands.runScript(setup.script(token) + SelfCheck.LOOK_AROUND);
-    SelfCheck.checkAgainstMachine(seen, request, instance.initMarker(token));
+    SelfCheck.checkAgainstMachine(seen, request, instance, token);
     setup.copyFiles(uploader, blobs);
     HealthCheck check = request.profile().container().healthCheck();
     if (check != null) {

@@ -1,5 +1,6 @@
 package dev.evalpipe.sandbox.running;
 
+import dev.evalpipe.api.sandbox.SandboxInstance;
 import dev.evalpipe.api.sandbox.SandboxRequest;
 import dev.evalpipe.api.sandbox.ShellCode;
 import dev.evalpipe.runtime.ItemFailure;
@@ -44,15 +45,19 @@ public final class SelfCheck {
   /**
    * Checks what {@link #LOOK_AROUND} printed. Only the sandbox's own first process has the marker.
    */
-  static void checkAgainstMachine(String printed, SandboxRequest request, String initMarker) {
+  static void checkAgainstMachine(
+      String printed, SandboxRequest request, SandboxInstance instance, String token) {
     String[] seen = printed.split("\n", 2);
-    if (!seen[1].contains(initMarker)) {
+    if (!seen[1].contains(instance.initMarker(token))) {
       throw new IsolationLeak(request.name(), "sees processes outside it");
     }
     List<String> interfaces =
         Stream.of(StringUtils.split(seen[0])).filter(HARMLESS.asMatchPredicate().negate()).toList();
     // With side-cars it has an interface on the network that they share.
-    if (request.offline() && request.places() == 1 && !interfaces.isEmpty()) {
+    if (request.offline()
+        && request.places() == 1
+        && !instance.networkFiltered()
+        && !interfaces.isEmpty()) {
       throw new IsolationLeak(request.name(), "has the network interfaces " + interfaces);
     }
   }
