@@ -1,5 +1,10 @@
-// The browser's half of console.sh: node console.mjs DRIVER_URL CONSOLE_LINK
-const [driver, link] = process.argv.slice(2);
+// The browser's half of console.sh:
+//   node console.mjs DRIVER_URL read CONSOLE_LINK
+//   node console.mjs DRIVER_URL watch PAGE RUN_LOG END_FILE
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const [driver, mode, ...given] = process.argv.slice(2);
 
 async function command(path, body, method = 'POST') {
   const response = await fetch(`${driver}/session${path}`, { method, body: JSON.stringify(body) });
@@ -38,7 +43,9 @@ const VIEWS = [
   ['list its items', '#/run/large/items', '.matching', '100,000 items'],
   ['filter by score', '#/run/large/items?min=0&max=0', '.matching', '25,000 items'],
   ['search', '#/run/large/items?q=task+7777', '.matching', '11 items'],
-  ['search, all match', '#/run/large/items?q=seven', '.matching', '100,000 items'],
+  ['search, hits at the end', '#/run/large/items?q=answer+is', '.matching', '100,000 items'],
+  ['search, no hit', '#/run/large/items?q=%C3%A9', 'main', 'No item matches'],
+  ['open an item', '#/run/large/items/0', '.item header', '1 turn'],
   ['open 500 turns', '#/run/long/items/0', '.item header', '500 turns'],
 ];
 
@@ -53,18 +60,44 @@ if (process.getuid() === 0) args.push('--no-sandbox');
 const { sessionId } = await command('', {
   capabilities: { alwaysMatch: { 'goog:chromeOptions': { args }, timeouts: { script: 120_000 } } },
 });
-const inPage = (work, ...given) =>
-  command(`/${sessionId}/execute/sync`, { script: `return (${work})(...arguments)`, args: given });
-try {
-  await command(`/${sessionId}/url`, { url: `${link}#/run/large` });
+const open = (url) => command(`/${sessionId}/url`, { url });
+const inPage = (work, ...values) =>
+  command(`/${sessionId}/execute/sync`, { script: `return (${work})(...arguments)`, args: values });
+
+async function read(link) {
+  await open(`${link}#/run/large`);
   for (const [name, ...view] of VIEWS) {
-    console.log(`${name.padEnd(20)} ${((await inPage(visit, ...view)) / 1000).toFixed(2)} s`);
+    console.log(`${name.padEnd(24)} ${((await inPage(visit, ...view)) / 1000).toFixed(2)} s`);
   }
   const frames = (await inPage(scroll)).toSorted((one, other) => one - other);
   const at = (share) => frames[Math.floor(share * (frames.length - 1))].toFixed(1);
   console.log(
-    `${'scroll them'.padEnd(20)} ${frames.length} frames: median ${at(0.5)} ms, 99th percentile ${at(0.99)} ms, longest ${at(1)} ms`,
+    `${'scroll them'.padEnd(24)} ${frames.length} frames: median ${at(0.5)} ms, 99th percentile ${at(0.99)} ms, longest ${at(1)} ms`,
   );
+}
+
+async function awaitText(file, pattern) {
+  for (;;) {
+    const found = pattern.exec(await readFile(file, 'utf8').catch(() => ''));
+    if (found) return found[0];
+    await sleep(200);
+  }
+}
+
+/** Keeps a page of the run open until it ends. Prints a line when ready, and one when done. */
+async function watch(page, log, end) {
+  console.log('ready');
+  const link = await awaitText(log, /http:\/\/[^\s#]+(?=[\s#])/);
+  if (page !== 'none') {
+    await open(`${link}#/run/live${page === 'overview' ? '' : `/${page}`}`);
+    await inPage(visit, '', 'h1', 'live');
+  }
+  await awaitText(end, /\d/);
+}
+
+try {
+  await { read, watch }[mode](...given);
 } finally {
   await command(`/${sessionId}`, undefined, 'DELETE');
 }
+if (mode === 'watch') console.log('done');

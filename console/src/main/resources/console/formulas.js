@@ -29,14 +29,18 @@ const NEXT =
 function isFormula(tex, before, after) {
   const inner = tex.trim();
   const padded = inner !== tex;
-  if (!inner || /[\d{]/.test(after) || (padded && /\w/.test(after))) return false;
-  if (padded && (/^\S/.test(tex) || /\S$/.test(tex))) {
-    return /^[^\d.]/.test(tex) && /\\[a-z]|[=^]/i.test(inner) && !/\d/.test(before);
-  }
-  if (/[-+*/=:(,]$/.test(inner) && (/^\d/.test(inner) || /\w/.test(after))) return false;
-  if (/\\[a-z]/i.test(inner)) return true;
-  if (/^[A-Z][A-Z_]{2,}\W|^\(.*\s[-|]\w|["“”]/.test(inner) && !/[=^]/.test(inner)) return false;
-  return !(padded ? /[a-z]{3}|^\d.*[a-z]{2}/ : /[a-z]{3,} +[a-z]{2,}|[^\0-\u2E7F]/).test(inner);
+  const command = /\\[a-z]/i.test(inner);
+  // 20$ and 30$; $5-$10; $a${b}; $a $b
+  if (/\d/.test(before) || /[\d{]/.test(after) || (padded && /\w/.test(after))) return false;
+  // $5 and $x$
+  if (padded && /^\S|\S$/.test(tex)) return !/^[\d.]/.test(tex) && (command || /[=^]/.test(inner));
+  // $2=$<<; $HOME/$USER
+  if (/[-+*/=:(]$/.test(inner) && (/^[\d.]/.test(inner) || /\w/.test(after))) return false;
+  if (command) return true;
+  // "$file" "$dir"; $10, or 20$; $(ls -l)$
+  if (/["“”]|^\d.* [a-z]{2,} |^\(.*\s[-|]\w/.test(inner) && !/[=^]/.test(inner)) return false;
+  const words = padded ? /[a-z]{3}|^\d.*[a-z]{2}|^\W*$/ : /[a-z]{3,} +[a-z]{2,}|[\u2E80-\uFFFF]/;
+  return !words.test(inner);
 }
 
 /** Where the braces that open at that position close, or -1. */

@@ -39,10 +39,10 @@ const code = (content, view) => written(content.replace(/\n$/, ''), view, 'well.
 
 const labelled = (label, content) => content && h('div', h('.soft.small', label), content);
 
-const spent = (name, usage) => dotted(model(name), tokens(usage), usage.cost_usd && cost(usage));
+const spent = (usage) => dotted(tokens(usage), usage.cost_usd && cost(usage));
 
 const sideCall = (role, call) =>
-  call && h('.soft.small', `${role}: ${spent(call.model, call.usage)}`);
+  call && h('.soft.small', `${role}: ${dotted(model(call.model), spent(call.usage))}`);
 
 /** A call's arguments by name, or null where they are no object. Numbers keep their digits. */
 function namedArguments(json) {
@@ -139,7 +139,8 @@ const VIEWS = {
       entry.likelihoods && likelihoods(entry.likelihoods, view.task?.choices),
       h(
         '.line.soft.small',
-        dotted(spent(entry.model, entry.usage), duration(entry.duration_millis / 1000)),
+        { title: entry.model },
+ dotted(view.severalModels && model(entry.model), spent(entry.usage), duration(entry.duration_millis / 1000)),
         entry.stop_reason !== 'completed' && pill(stopReason(entry.stop_reason), 'warn'),
       ),
     ],
@@ -234,7 +235,7 @@ function sourceButton(entry, view) {
     button.ariaPressed = String(raw);
   };
   const pressed = { 'aria-pressed': String(Boolean(view.raw)) };
-  return h('button.source', { click, title: 'Show this entry as written' }, pressed, 'source');
+  return h('button.source.small', { click, title: 'Show this entry as written' }, pressed, 'Source');
 }
 
 /** The position of the last worked example's answer, or -1. */
@@ -250,10 +251,11 @@ function lastExample(entries, task) {
  */
 export function transcript(runId, entries, { chosen, hrefOf, from = 0, ...shown }) {
   const examplesEnd = lastExample(entries, shown.task);
+  const severalModels = new Set(entries.map((entry) => entry.model).filter(Boolean)).size > 1;
   return entries.map((entry, i) => {
     if (!Object.hasOwn(VIEWS, entry.type)) return null;
     const position = from + i;
-    const view = { ...shown, runId, example: i <= examplesEnd };
+    const view = { ...shown, runId, severalModels, example: i <= examplesEnd };
     const [kind, speaker, caption, content] = VIEWS[entry.type](entry, view);
     const body = h('.stack.tight', content);
     const formatted = body.querySelector('.prose, .call, .reasoning');
@@ -265,12 +267,8 @@ export function transcript(runId, entries, { chosen, hrefOf, from = 0, ...shown 
       h(
         '.who',
         h('.strong', speaker),
-        h('.soft.small', caption),
-        h(
-          '.line.soft.small',
-          number && h('a.quiet', number, `#${position}`),
-          formatted && sourceButton(entry, view),
-        ),
+        h('.soft.small', caption, number && [' · ', h('a.quiet', number, `#${position}`)]),
+ formatted && sourceButton(entry, view),
       ),
       body,
     );
