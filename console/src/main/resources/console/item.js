@@ -92,7 +92,12 @@ const offeredTools = ([agent, tools]) =>
 function details(result, stored) {
   const { forked_from: fork, logprobs, models } = result;
   const slots = Object.entries(models).map(([slot, name], _, all) =>
-    h('div', { title: name }, all.length > 1 && slot !== 'default' && h('span.soft', `${slot}: `), model(name)),
+    h(
+      'div',
+      { title: name },
+      all.length > 1 && slot !== 'default' && h('span.soft', `${slot}: `),
+      model(name),
+    ),
   );
   return card(
     'Details',

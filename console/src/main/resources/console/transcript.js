@@ -140,7 +140,11 @@ const VIEWS = {
       h(
         '.line.soft.small',
         { title: entry.model },
- dotted(view.severalModels && model(entry.model), spent(entry.usage), duration(entry.duration_millis / 1000)),
+        dotted(
+          view.severalModels && model(entry.model),
+          spent(entry.usage),
+          duration(entry.duration_millis / 1000),
+        ),
         entry.stop_reason !== 'completed' && pill(stopReason(entry.stop_reason), 'warn'),
       ),
     ],
@@ -235,7 +239,12 @@ function sourceButton(entry, view) {
     button.ariaPressed = String(raw);
   };
   const pressed = { 'aria-pressed': String(Boolean(view.raw)) };
-  return h('button.source.small', { click, title: 'Show this entry as written' }, pressed, 'Source');
+  return h(
+    'button.source.small',
+    { click, title: 'Show this entry as written' },
+    pressed,
+    'Source',
+  );
 }
 
 /** The position of the last worked example's answer, or -1. */
@@ -268,7 +277,7 @@ export function transcript(runId, entries, { chosen, hrefOf, from = 0, ...shown 
         '.who',
         h('.strong', speaker),
         h('.soft.small', caption, number && [' · ', h('a.quiet', number, `#${position}`)]),
- formatted && sourceButton(entry, view),
+        formatted && sourceButton(entry, view),
       ),
       body,
     );

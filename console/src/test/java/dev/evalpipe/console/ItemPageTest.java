@@ -29,7 +29,8 @@ class ItemPageTest {
               if (request.system().contains("You doubt")) {
                 return Answer.text(request.turn() < 2 ? "Are you sure?" : "Thanks. ###STOP###");
               }
-              return Answer.text(request.system().equals("Be exact.") ? "It is **42**." : "Rating: 7");
+              return Answer.text(
+                  request.system().equals("Be exact.") ? "It is **42**." : "Rating: 7");
             });
     console.run(
         "talk",
@@ -153,7 +154,8 @@ class ItemPageTest {
         .containsExactly("A. ox-4.000-2.000", "B. rhinoceros-5.000-0.500");
     assertThat(browser.texts("td .pill")).containsExactly("-4.000", "-0.500");
     assertThat(browser.texts(".call .text")).containsExactly("12345678901234567891", "{\"id\": ");
-    browser.sees(".entry", "refused", "from box to example.com:443", "tool server’s log", "Traceback");
+    browser.sees(
+        ".entry", "refused", "from box to example.com:443", "tool server’s log", "Traceback");
     assertThat(browser.texts(".verdict"))
         .containsExactly("s.a0.0003AnswerBSame reason.", "s.bweight 30.0003Cites entry 1");
     browser.seesOnly(".verdict a[href='#1']", "entry 1");

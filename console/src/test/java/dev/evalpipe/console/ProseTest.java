@@ -63,8 +63,7 @@ class ProseTest {
             "\\begin{align*}g&=1\\\\h&=2\\end{align*}",
             "|k|");
     assertThat(browser.texts("strong .katex, td.right .katex")).hasSize(2);
-    assertThat(
-            browser.script("return document.fonts.load('1em KaTeX_Main').then((f) => f.length)"))
+    assertThat(browser.script("return document.fonts.load('1em KaTeX_Main').then((f) => f.length)"))
         .hasToString("1");
   }
 
@@ -112,7 +111,9 @@ class ProseTest {
     show(reply, "solve** for");
     assertThat(browser.texts("mark")).containsExactly("Solve** for");
 
-    show("```\n" + "filler\n".repeat(5000) + "a \"needle\"\n" + "filler\n".repeat(5000), "\"needle\" f");
+    show(
+        "```\n" + "filler\n".repeat(5000) + "a \"needle\"\n" + "filler\n".repeat(5000),
+        "\"needle\" f");
     assertThat(browser.texts("mark")).containsExactly("\"needle\"\nf");
     assertThat(browser.texts(".fold")).hasSize(2);
   }
@@ -131,9 +132,39 @@ class ProseTest {
   void losesNoLetterOrDigitOfRandomMarkup() {
     List<String> parts =
         List.of(
-            "a", "7", " ", "\n", "\n\n", "    ", "*", "**", "_", "`", "```", "~~", "$", "$$", "\\(",
-            "\\)", "\\[", "\\]", "\\", "|", "\n|-|-|\n", "- ", "1. ", "> ", "# ", "[", "](", ")",
-            "<", "&", "{", "}", "%");
+            "a",
+            "7",
+            " ",
+            "\n",
+            "\n\n",
+            "    ",
+            "*",
+            "**",
+            "_",
+            "`",
+            "```",
+            "~~",
+            "$",
+            "$$",
+            "\\(",
+            "\\)",
+            "\\[",
+            "\\]",
+            "\\",
+            "|",
+            "\n|-|-|\n",
+            "- ",
+            "1. ",
+            "> ",
+            "# ",
+            "[",
+            "](",
+            ")",
+            "<",
+            "&",
+            "{",
+            "}",
+            "%");
     Random random = new Random(19);
     List<String> texts = new ArrayList<>();
     for (int i = 0; i < 2000; i++) {

@@ -294,8 +294,9 @@ final class ExamplePool extends CompanionRows {
 
   private String question(Task task) {
     List<String> parts = new ArrayList<>();
+    boolean inputIsSent = data.needs().input || data.needs().inputIfPresent;
     for (Message message : task.input()) {
-      if (data.needs().input && message.role() != Message.Role.SYSTEM) {
+      if (inputIsSent && message.role() != Message.Role.SYSTEM) {
         parts.add(LetteredChoices.removeFrom(message.text(), task.choices()));
       }
       message.images().forEach(image -> parts.add(image.blob()));

@@ -23,7 +23,8 @@ class JsonLinesTest {
     Random random = new Random(1);
     try (Writer out = Files.newBufferedWriter(lines.file())) {
       for (int index = 0; index < 500; index++) {
-        out.write("{\"index\":" + index + ",\"a\":\"" + "a".repeat(random.nextInt(150_000)) + "\"}\n");
+        out.write(
+            "{\"index\":" + index + ",\"a\":\"" + "a".repeat(random.nextInt(150_000)) + "\"}\n");
       }
       out.write("{\"index\":500,\"a\":\"" + "a".repeat(17 << 20));
     }
