@@ -12,7 +12,7 @@ const ROLES = [
 
 const isUsed = (usage) => usage.input_tokens + usage.output_tokens > 0 || usage.cost_usd != null;
 
-function sum(usages) {
+export function sum(usages) {
   const total = (field) => usages.reduce((all, usage) => all + (usage[field] ?? 0), 0);
   return {
     input_tokens: total('input_tokens'),
@@ -22,7 +22,7 @@ function sum(usages) {
 }
 
 /** The roles that consumed anything, each summed over those usages by role. */
-const rolesIn = (byRole) =>
+export const rolesIn = (byRole) =>
   ROLES.map(([role, name]) => ({ role, name, ...sum(byRole.map((one) => one[role])) })).filter(
     isUsed,
   );

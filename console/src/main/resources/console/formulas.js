@@ -72,8 +72,7 @@ function formulaAt(source, at, mark) {
   const { pattern, display } = FORMS.find(({ start }) => start === mark) ?? {};
   const match = pattern && matchAt(pattern, source, at);
   const tex = match?.groups?.tex ?? match?.[0];
-  const prose =
-    mark === '$$' && /^[^\\^_=]*[a-z]{3,} +[a-z]{2,}[^\\^_=]*$/i.test(tex?.slice(0, 200));
+  const prose = mark === '$$' && !/[\\^_=]/.test(tex) && /[a-z]{2} +[a-z]{2}/i.test(tex);
   return tex?.trim() && !prose && { written: match[0], tex, display };
 }
 
@@ -84,8 +83,10 @@ function codeEnd(source, after, { fence, ticks }) {
     return matchAt(closing, source, after) ? closing.lastIndex : source.length;
   }
   const line = source.slice(after, after + LONGEST).split('\n', 1)[0];
-  const closing = [...line.matchAll(/`+/g)].find(([run]) => run === ticks);
-  return closing ? after + closing.index + ticks.length : after;
+  for (const { 0: run, index } of line.matchAll(/`+/g)) {
+    if (run === ticks) return after + index + run.length;
+  }
+  return after;
 }
 
 /** Each formula outside code, in order: {start, written, tex, display}. */

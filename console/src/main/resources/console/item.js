@@ -1,6 +1,7 @@
 // One item: its transcript, beside its scores, files and figures.
 import { address, fetchText, get, link } from './api.js';
 import { changes, someFiles } from './changes.js';
+import { rolesIn, sum } from './cost.js';
 import { card, facts, h, onDemand, pill, table } from './dom.js';
 import { compact, count, duration, model, plural, score, words } from './format.js';
 import { searchPattern } from './hits.js';
@@ -16,12 +17,6 @@ const IMAGE_TYPES = {
   gif: 'image/gif',
   webp: 'image/webp',
 };
-const SPENDERS = [
-  ['Agents', 'usage'],
-  ['Judges', 'judge_usage'],
-  ['Simulated user', 'user_usage'],
-  ['Paraphrasers', 'paraphrase_usage'],
-];
 
 const json = (value) => text(JSON.stringify(value, null, 2), 'well.mono');
 
@@ -50,33 +45,34 @@ function artifact(runId, { path, size, sha256 }) {
   );
 }
 
-/** What each kind of model consumed. The total is that of the amounts as they are shown. */
 function spending(result) {
-  const parts = SPENDERS.map(([name, key]) => ({ name, ...result[key] })).filter(
-    (part) => part.input_tokens + part.output_tokens > 0 || part.cost_usd > 0,
-  );
-  const priced = parts.filter((part) => part.cost_usd != null);
-  const decimals = priced.some((part) => part.cost_usd > 0 && part.cost_usd < 0.001) ? 6 : 4;
-  for (const part of priced) part.cost_usd = Number(part.cost_usd.toFixed(decimals));
-  const total = { name: h('span.strong', 'Total') };
-  for (const key of ['input_tokens', 'output_tokens', 'cost_usd']) {
-    total[key] = parts.reduce((sum, part) => sum + (part[key] ?? 0), 0);
-  }
+  const roles = rolesIn([
+    {
+      agents: result.usage,
+      judges: result.judge_usage,
+      simulated_user: result.user_usage ?? {},
+      paraphrasers: result.paraphrase_usage ?? {},
+    },
+  ]);
+  const priced = roles.some((role) => role.cost_usd != null);
+  const smallest = Math.min(...roles.map((role) => role.cost_usd || Infinity));
+  const decimals = smallest < 0.01 ? 6 : 4;
+  // The total is that of the amounts as they are shown.
+  for (const role of roles) role.cost_usd &&= Number(role.cost_usd.toFixed(decimals));
   const dollars = ({ cost_usd: usd }) => (usd == null ? 'no price' : `$${usd.toFixed(decimals)}`);
+  const columns = [
+    ['', 'nowrap', (role) => role.name],
+    ['In', 'figure', (role) => count(role.input_tokens)],
+    ['Out', 'figure', (role) => count(role.output_tokens)],
+    priced && ['Cost', 'figure', dollars],
+  ];
+  const total = { ...sum(roles), name: h('span.strong', 'Total') };
   return (
-    parts.length > 0 &&
+    roles.length > 0 &&
     card(
-      priced.length > 0 ? 'Tokens and cost' : 'Tokens',
+      priced ? 'Tokens and cost' : 'Tokens',
       result.cached && 'from the cache',
-      table(
-        [
-          ['', 'nowrap', (part) => part.name],
-          ['In', 'figure', (part) => count(part.input_tokens)],
-          ['Out', 'figure', (part) => count(part.output_tokens)],
-          priced.length > 0 && ['Cost', 'figure', dollars],
-        ],
-        parts.length > 1 ? [...parts, total] : parts,
-      ),
+      table(columns, roles.length > 1 ? [...roles, total] : roles),
     )
   );
 }

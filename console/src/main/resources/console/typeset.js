@@ -5,6 +5,9 @@ import { h } from './dom.js';
 /** Beyond so many at once, formulas wait until they come near the screen. */
 const AT_ONCE = 120;
 
+/** A browser's tab can crash on laying out much deeper formulas. */
+const DEEPEST = 30;
+
 /** Commands that can hide their argument, or put one text over another. */
 const CONCEALING =
   /\\(?:[hv]?phantom(?!\{[^a-z{}]{0,4}\})|(?:[gex]?def|let|futurelet|(?:re)?newcommand|providecommand|(?:math)?[lrc]lap|smash|m?kern|[hm]skip|raisebox|rule|mathchoice|TextOrMath|message|errmessage|show|href|url|includegraphics|html[A-Za-z]+|f?colorbox)(?![a-zA-Z])|hspace\*?\s*\{\s*-|[a-z]*@|\\\s*\[\s*-)|(?:\\!\s*){6}/;
@@ -31,9 +34,20 @@ const forKatex = (tex) =>
     return side && Object.hasOwn(ENVIRONMENTS, name) ? `\\${side}{${ENVIRONMENTS[name]}}` : all;
   });
 
+function depthOf(tex) {
+  let depth = 0;
+  let deepest = 0;
+  for (const [mark] of tex.matchAll(/\\(?:left|right|begin|end)(?![a-z])|\\.|[{}]/g)) {
+    if (['{', '\\left', '\\begin'].includes(mark)) deepest = Math.max(deepest, ++depth);
+    if (['}', '\\right', '\\end'].includes(mark)) depth--;
+  }
+  return deepest;
+}
+
 function render(element, { written, tex, display }) {
   try {
     if (CONCEALING.test(tex)) throw new Error('It could hide text.');
+    if (depthOf(tex) > DEEPEST) throw new Error('It is nested too deeply.');
     const options = { displayMode: display, strict: 'ignore', maxSize: 10, maxExpand: 2000 };
     globalThis.katex.render(forKatex(tex), element, options);
   } catch (failure) {

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import dev.evalpipe.runtime.rundir.JsonLines;
 import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Score;
-import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -23,24 +22,24 @@ record BriefResult(
     @Nullable String stopReason,
     boolean truncated) {
 
-  /** What stands around the output. Its quotes are bare, so no string can hold either text. */
+  /** What stands around the parts that are left out. A string cannot hold these bare quotes. */
   private static final String BEFORE_OUTPUT = "},\"output\":\"";
 
   private static final String AFTER_OUTPUT = "\",\"targets\":[";
+  private static final String USAGE = ",\"usage\":{";
 
-  /** Empties a result's output, which is most of a long line, without parsing it. */
-  static JsonLines.Line withoutOutput(JsonLines.Line line) {
-    byte[] bytes = line.bytes();
-    String text = new String(bytes, ISO_8859_1);
+  /** A result's line less its output and all from its usage on, which need no parse to be cut. */
+  static JsonLines.Line shortened(JsonLines.Line line) {
+    String text = new String(line.bytes(), ISO_8859_1);
     int before = text.indexOf(BEFORE_OUTPUT);
-    int start = before + BEFORE_OUTPUT.length();
-    int end = before < 0 ? -1 : text.indexOf(AFTER_OUTPUT, start);
-    if (end < 0) {
+    int output = before + BEFORE_OUTPUT.length();
+    int targets = before < 0 ? -1 : text.indexOf(AFTER_OUTPUT, output);
+    int usage = targets < 0 ? -1 : text.indexOf(USAGE, targets);
+    if (usage < 0) {
       return line;
     }
-    byte[] rest = Arrays.copyOf(bytes, bytes.length - (end - start));
-    System.arraycopy(bytes, end, rest, start, bytes.length - end);
-    return new JsonLines.Line(line.file(), line.number(), line.offset(), rest);
+    String rest = text.substring(0, output) + text.substring(targets, usage) + "}";
+    return new JsonLines.Line(line.file(), line.number(), line.offset(), rest.getBytes(ISO_8859_1));
   }
 
   FilterFields fields() {

@@ -173,7 +173,7 @@ final class ItemIndex {
   /** Several threads call this at once. Of an item's results, the first counts. */
   private void take(JsonLines.Line line) {
     int index = line.index(resultOffsets.length);
-    BriefResult item = BriefResult.withoutOutput(line).as(BriefResult.class);
+    BriefResult item = BriefResult.shortened(line).as(BriefResult.class);
     FilterFields own = item.fields();
     synchronized (resultOffsets) {
       if (fields[index] == null || line.offset() < resultOffsets[index]) {

@@ -70,7 +70,7 @@ final class TextSearch {
   }
 
   private @Nullable Snippet inTask(JsonLines.Line result, List<Message> unsent) {
-    JsonLines.Line brief = BriefResult.withoutOutput(result);
+    JsonLines.Line brief = BriefResult.shortened(result);
     List<String> targets =
         phrase.mayBeIn(brief.bytes()) ? brief.as(BriefResult.class).targets() : List.of();
     if (targets.isEmpty() && unsent.isEmpty()) {

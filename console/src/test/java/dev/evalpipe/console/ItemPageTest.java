@@ -54,7 +54,7 @@ class ItemPageTest {
     assertThat(browser.texts(".who > .strong"))
         .startsWith("system", "example", "example answer", "user", "solver", "simulated user");
     assertThat(browser.texts("aside td:first-child"))
-        .containsExactly("Agents", "Judges", "Simulated user", "Total");
+        .containsExactly("Agents", "Simulated user", "Judges", "Total");
     List<BigDecimal> costs =
         browser.texts("aside td:last-child").stream()
             .map(cost -> new BigDecimal(cost.substring(1)))

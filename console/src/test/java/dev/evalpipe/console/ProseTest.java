@@ -33,7 +33,7 @@ class ProseTest {
   void typesetsEachFormOfFormula() {
     show(
         """
-        $a_1 * b_1$, $ x + y $, the $n$th, \\(c^2\\), $$d$$ and **\\boxed{\\frac{1}{2}}**; $50% of z$
+        $a_1 * b_1$, $ x + y $, the $n$th, \\(c^2\\), $$d$$ and **\\boxed{\\frac{1}{2}}**; $50% z$
         \\[
         e
         - f \\\\[2pt]
@@ -58,7 +58,7 @@ class ProseTest {
             "c^2",
             "d",
             "\\boxed{\\frac{1}{2}}",
-            "50\\%ofz",
+            "50\\%z",
             "e-f\\\\[2pt]",
             "\\begin{align*}g&=1\\\\h&=2\\end{align*}",
             "|k|");
@@ -84,7 +84,8 @@ class ProseTest {
             "| a |\n|---|\n| 1 | hidden |",
             "> ".repeat(5000) + "deep",
             "*a ".repeat(200) + "deep" + " a*".repeat(200),
-            "$" + "{".repeat(400) + "x$",
+            "$$" + "\\sqrt{".repeat(800) + "x" + "}".repeat(800) + "$$",
+            "\\boxed{\\(\\[$ \\begin{align}".repeat(2000) + "end",
             "\uE0000\uE001 $x$")) {
       show(written, "");
       assertThat(browser.texts("main")).containsExactly(written);
