@@ -3,6 +3,7 @@ package dev.evalpipe.exporter;
 import static java.util.Objects.requireNonNull;
 
 import dev.evalpipe.runtime.Tokens;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.cluster.Runs;
 import dev.evalpipe.runtime.rundir.RunDirectory;
@@ -51,14 +52,16 @@ final class ClusterStorage implements RunStorage {
 
   ClusterStorage(
       Launch launch,
-      ExporterResources resources,
+      Path out,
+      SharedBlobStore blobs,
+      Runs runs,
       BooleanSupplier isLeader,
       Consumer<String> notices) {
     this.launch = launch;
-    this.out = resources.out();
+    this.out = out;
     this.shown = new RunDirectory(out.resolve(launch.runId()));
-    this.stored = new StoredRuns(resources.blobs());
-    this.runs = resources.runs();
+    this.stored = new StoredRuns(blobs);
+    this.runs = runs;
     this.isLeader = isLeader;
     this.notices = notices;
     this.term = termAfter(launch.exporterTerm());

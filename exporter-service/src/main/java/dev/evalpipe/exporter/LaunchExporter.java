@@ -113,7 +113,13 @@ final class LaunchExporter implements Service {
   private boolean exportOnce() {
     RunStorage storage =
         launch.requested().getDeliver()
-            ? new ClusterStorage(launch, resources, isLeader, events::notice)
+            ? new ClusterStorage(
+                launch,
+                resources.out(),
+                resources.blobs(),
+                resources.runs(),
+                isLeader,
+                events::notice)
             : new DiskStorage(new RunDirectory(directory()));
     RunEnded ended;
     try (storage) {

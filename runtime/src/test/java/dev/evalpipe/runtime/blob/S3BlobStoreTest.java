@@ -146,6 +146,24 @@ class S3BlobStoreTest {
     }
 
     @Test
+    void aDocumentIsReplacedListedByItsFolderAndNeverTakenForABlob() {
+      String key = "runs/caf%C3%A9+1/@1";
+      store.putDocument(key, new byte[0]);
+      assertThat(store.document(key).orElseThrow()).isEmpty();
+      store.putDocument(key, new byte[] {7});
+      store.putDocument("runs/other/@1", new byte[0]);
+
+      assertThat(store.document(key).orElseThrow()).containsExactly(7);
+      assertThat(store.documents("runs/caf%C3%A9+1/"))
+          .extracting(SharedBlobStore.BlobInfo::name)
+          .containsExactly(key);
+      assertThat(store.list()).isEmpty();
+      store.removeDocument(key);
+      assertThat(store.document(key)).isEmpty();
+      assertThat(store.documents("runs/")).hasSize(1);
+    }
+
+    @Test
     void anInterruptedItemCanStillStoreItsLastPayload() {
       Thread.currentThread().interrupt();
       byte[] read = store.read(store.put(out -> out.write(7)));
