@@ -19,6 +19,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -153,9 +154,13 @@ final class ClusterStorage implements RunStorage {
     }
   }
 
-  /** A run of a release that kept runs only on the exporter's disk comes from there. */
+  /** An exporter of an earlier release kept a run on its disk, and stored only its end. */
   private void restore(WorkingCopy into) throws IOException {
-    StoredRun earlier = stored.find(launch.runId()).orElse(null);
+    StoredRun earlier =
+        stored
+            .find(launch.runId())
+            .or(() -> shown.exists() ? Optional.empty() : lastDelivered())
+            .orElse(null);
     boolean onlyOnDisk =
         earlier == null
             || (launch.opened() != null
@@ -174,6 +179,14 @@ final class ClusterStorage implements RunStorage {
       RunDirectories.requireEmpty(shown);
     }
     discardsShown = into.coversShown();
+  }
+
+  private Optional<StoredRun> lastDelivered() {
+    return runs.all().stream()
+        .filter(other -> other.runId().equals(launch.runId()) && other.ended() != null)
+        .reduce((_, later) -> later)
+        .flatMap(stored::of)
+        .filter(run -> stored.store().document(run.snapshot()).isPresent());
   }
 
   private void requireFreeId() {

@@ -1,6 +1,7 @@
 package dev.evalpipe.exporter;
 
 import dev.evalpipe.api.BlobStore;
+import dev.evalpipe.runtime.blob.DirectoryBlobStore;
 import dev.evalpipe.runtime.blob.Sha256;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.rundir.RunDirectory;
@@ -24,10 +25,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Queue;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
 import java.util.stream.Gatherers;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -142,7 +145,7 @@ final class RunUploader implements RunBackup {
           added.clear();
           batches.clear();
           recent.clear();
-          snapshot = StoredRun.putSnapshot(store, blobsByPath);
+          snapshot = synced(store.put(Json.bytes(new TreeMap<>(blobsByPath))));
         });
     return snapshot;
   }
@@ -175,7 +178,7 @@ final class RunUploader implements RunBackup {
     }
   }
 
-  private void closeBatch() {
+  private void closeBatch() throws IOException {
     Map<String, List<Part>> byPath = new LinkedHashMap<>();
     for (Part part : recent) {
       List<Part> parts = byPath.computeIfAbsent(part.path(), _ -> new ArrayList<>());
@@ -191,7 +194,7 @@ final class RunUploader implements RunBackup {
           boolean joins = parts.size() > 1 && committedLength(path) - from <= SMALL_BYTES;
           batch.addAll(joins ? List.of(upload(path, from, committedLength(path))) : parts);
         });
-    batches.add(store.put(Json.bytes(batch)));
+    batches.add(synced(store.put(Json.bytes(batch))));
     recent.clear();
   }
 
@@ -200,7 +203,7 @@ final class RunUploader implements RunBackup {
       byte[] small = Files.size(file) <= SMALL_BYTES ? Files.readAllBytes(file) : null;
       String blob = small == null ? Sha256.of(file) : Sha256.of(small);
       if (!inStore.contains(blob)) {
-        inStore.add(small == null ? store.put(file) : store.put(small));
+        inStore.add(synced(small == null ? store.put(file) : store.put(small)));
       }
       return blob;
     } catch (IOException e) {
@@ -214,7 +217,7 @@ final class RunUploader implements RunBackup {
         byte[] bytes = new byte[(int) (to - from)];
         file.seek(from);
         file.readFully(bytes);
-        return new Part(path, from, store.put(bytes));
+        return new Part(path, from, synced(store.put(bytes)));
       }
       FileChannel channel = file.getChannel();
       BlobStore.Content content =
@@ -224,10 +227,18 @@ final class RunUploader implements RunBackup {
               at += channel.transferTo(at, to - at, target);
             }
           };
-      return new Part(path, from, store.put(content));
+      return new Part(path, from, synced(store.put(content)));
     } catch (IOException e) {
       throw new UncheckedIOException(e.getMessage(), e);
     }
+  }
+
+  /** A directory does not sync its blobs, and these must outlast a power cut. */
+  private String synced(String blob) throws IOException {
+    if (store instanceof DirectoryBlobStore directory) {
+      DurableFiles.sync(directory.path(blob));
+    }
+    return blob;
   }
 
   private List<String> lineFiles() {
@@ -237,7 +248,7 @@ final class RunUploader implements RunBackup {
 
   /** The files that are written anew while the run goes on. */
   private List<Path> replacedFiles() {
-    return List.of(run.manifestFile(), run.spendFile()).stream().filter(Files::exists).toList();
+    return Stream.of(run.manifestFile(), run.spendFile()).filter(Files::exists).toList();
   }
 
   private long length(String path) {

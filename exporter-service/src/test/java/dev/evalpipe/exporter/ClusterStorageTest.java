@@ -195,6 +195,19 @@ class ClusterStorageTest {
   }
 
   @Test
+  void aRunOfWhichAnEarlierReleaseStoredOnlyTheEndIsKeptAndRestored() throws Exception {
+    String files = store.put(Json.bytes(Map.of("results.jsonl", store.put(new byte[] {'7'}))));
+    Launch released = request();
+    connection.runs().publish(runId, released.id(), new RunEnded("done", "", files));
+    readBack(released, Launch::over);
+    clean(Instant.MIN);
+
+    try (RunStorage storage = acquired(request(), () -> true)) {
+      assertThat(storage.directory().results().file()).hasContent("7");
+    }
+  }
+
+  @Test
   void aDirectoryWithFilesThatTheStoreLacksIsMovedAsideAndALiveRunIsNotDisturbed()
       throws Exception {
     Launch first = request();

@@ -22,6 +22,7 @@ public interface SharedBlobStore extends BlobStore {
    */
   void putDocument(String key, byte[] content);
 
+  /** Empty if there is none. A blob's name is a key too. */
   Optional<byte[]> document(String key);
 
   /** The documents at any depth under a folder such as {@code runs/}, named by their keys. */

@@ -7,9 +7,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -51,11 +49,6 @@ public record StoredRun(
     }
     parts.forEach(part -> names.add(part.blob()));
     return names;
-  }
-
-  /** Stores a snapshot of those files, given as each path's blob. */
-  public static String putSnapshot(BlobStore store, Map<String, String> files) {
-    return store.put(Json.bytes(new TreeMap<>(files)));
   }
 
   static List<Part> readBatch(BlobStore store, String batch) {
