@@ -23,6 +23,10 @@ import org.junit.jupiter.api.Test;
 
 /** What the backends with images add to the contract. */
 abstract class ImageContract extends SnapshotContract {
+  /** An image with few files. */
+  String smallImage() {
+    return Engines.BUSYBOX;
+  }
 
   @Test
   void commandsRunAsTheImagesUserUnlessTheyNameAnother() throws Exception {
@@ -51,7 +55,7 @@ abstract class ImageContract extends SnapshotContract {
     RunningSandbox sandbox =
         bench.start(
             profile()
-                .image(Engines.BUSYBOX)
+                .image(smallImage())
                 .directory("/tests", false, true)
                 .file("/tests/a", bench.file("a")));
     sandbox.takeBaseline(true);
@@ -77,7 +81,7 @@ abstract class ImageContract extends SnapshotContract {
 
   @Test
   void anImageThatWorksInItsRootShowsOnlyWhatWasChanged() throws Exception {
-    RunningSandbox sandbox = bench.start(profile().image(Engines.BUSYBOX).workdir("/"));
+    RunningSandbox sandbox = bench.start(profile().image(smallImage()).workdir("/"));
     sandbox.takeBaseline(true);
 
     output(sandbox, "echo b >/root/note");

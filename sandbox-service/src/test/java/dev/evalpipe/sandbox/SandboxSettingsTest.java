@@ -26,6 +26,8 @@ class SandboxSettingsTest {
           work_directory: scratch | s.yaml:1: sandbox:                           | must be absolute
           local_paths: 3          | s.yaml:2: sandbox.local_paths:               | wrong kind
           capacity: 0             | s.yaml:1: sandbox:                           | 1 or more
+          rock: {url: rock:8080}  | s.yaml:2: sandbox.rock:                      | url must be like
+          rock: {url: "http://r", header: {}} | s.yaml:2: sandbox.rock.header:   | headers
           """)
   void aBadKeyOfEitherIsRefusedAtItsLine(String entry, String where, String what) {
     assertThatThrownBy(() -> read(entry)).hasMessageContainingAll(where, what);

@@ -117,6 +117,11 @@ public interface SandboxInstance {
     return false;
   }
 
+  /** False if no process was ever killed for memory. That saves a look after each command. */
+  default boolean mayHaveKilledProcess() {
+    return true;
+  }
+
   /**
    * What the self-check must find in the command line of process 1, to know that the sandbox does
    * not see the machine's processes.

@@ -2,6 +2,7 @@ package dev.evalpipe.api.sandbox;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.time.Duration;
 import java.util.OptionalInt;
 
 /** A process in a sandbox, with its standard streams attached. */
@@ -14,6 +15,11 @@ public interface SandboxProcess extends AutoCloseable {
 
     /** Both streams have ended. */
     void ended();
+
+    /** Whether no output is due until there is more input. A backend that polls can then pause. */
+    default boolean idle() {
+      return false;
+    }
   }
 
   /** Reads as much of a process's standard output as it wants. */
@@ -24,6 +30,14 @@ public interface SandboxProcess extends AutoCloseable {
 
   /** Asked once the streams have ended. Empty if it was the connection that ended. */
   OptionalInt exitCode();
+
+  /**
+   * For how long, in all, its streams have been held up by a connection that the backend restores.
+   * That time does not count against a command's timeout.
+   */
+  default Duration stalled() {
+    return Duration.ZERO;
+  }
 
   /** Detaches from the process, and may kill it. */
   @Override

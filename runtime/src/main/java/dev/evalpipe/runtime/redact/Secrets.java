@@ -93,6 +93,10 @@ public final class Secrets {
     Secrets secrets = new Secrets();
     VARIABLES.forEach(name -> secrets.addVariable(name, settings));
     secrets.collect(settings.tree(), settings);
+    for (JsonNode header : settings.tree().at("/sandbox/rock/headers")) {
+      secrets.add(
+          "the setting sandbox.rock.headers", header.asText().replaceFirst("^(Bearer|Basic) ", ""));
+    }
     synchronized (ISSUED) {
       ISSUED.forEach(token -> secrets.add(ISSUED_SOURCE, token));
       HOST_VALUES.forEach(value -> secrets.add(HOST_SOURCE, value));

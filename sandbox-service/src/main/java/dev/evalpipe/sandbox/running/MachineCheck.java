@@ -19,6 +19,7 @@ record MachineCheck(SandboxInstance instance, CommandRunner commands, long memor
   void requireMemory() throws InterruptedException {
     if (instance.machineKilledProcess()
         || (instance.details().hasImage()
+            && instance.mayHaveKilledProcess()
             && commands.succeeds(ShellCode.with(OOM_KILL, List.of(Long.toString(memoryLimit)))))) {
       throw new SandboxFailure(
           Reason.LOST,

@@ -1,12 +1,12 @@
 package dev.evalpipe.sandbox.running;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import dev.evalpipe.api.sandbox.SandboxInstance;
 import dev.evalpipe.api.sandbox.SandboxProcess;
 import dev.evalpipe.api.sandbox.ShellCode;
 import dev.evalpipe.runtime.ActiveClock;
-import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Tokens;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -76,7 +76,7 @@ final class PersistentShell implements SandboxProcess.OutputListener {
   private final SignalSplitter stdout = new SignalSplitter(marker, this::toOut, this::signal);
   private final SignalSplitter stderr = new SignalSplitter(marker, this::toErr, this::signal);
   private final ClippedOutput strayOutput = new ClippedOutput(1000);
-  private Service connection = () -> {};
+  private volatile @Nullable SandboxProcess process;
   private @Nullable OutputStream out;
   private @Nullable OutputStream err;
   private @Nullable IOException writeFailure;
@@ -97,7 +97,7 @@ final class PersistentShell implements SandboxProcess.OutputListener {
   static PersistentShell open(SandboxInstance instance, String user) {
     PersistentShell shell = new PersistentShell(user);
     shell.sendLine("evalpipe_marker=" + shell.marker + "; eval " + quoteOnOneLine(FUNCTIONS));
-    shell.connection = instance.start(READ_LOOP, user, shell.stdin, shell)::close;
+    shell.process = instance.start(READ_LOOP, user, shell.stdin, shell);
     return shell;
   }
 
@@ -172,7 +172,7 @@ final class PersistentShell implements SandboxProcess.OutputListener {
   void close() {
     closed = true;
     stdin.end();
-    connection.close();
+    requireNonNull(process).close();
     ended();
   }
 
@@ -191,6 +191,11 @@ final class PersistentShell implements SandboxProcess.OutputListener {
     ended = true;
     stdin.end();
     notifyAll();
+  }
+
+  @Override
+  public synchronized boolean idle() {
+    return streamsReady == 2;
   }
 
   private void toOut(byte[] data) {
@@ -227,11 +232,16 @@ final class PersistentShell implements SandboxProcess.OutputListener {
   }
 
   private boolean await(BooleanSupplier condition, Duration timeout) throws InterruptedException {
-    long start = ActiveClock.nanoTime();
+    long start = connectedNanos();
     long nanos = TimeUnit.NANOSECONDS.convert(timeout);
-    while (!condition.getAsBoolean() && !ended && ActiveClock.nanoTime() - start < nanos) {
-      TimeUnit.NANOSECONDS.timedWait(this, nanos - (ActiveClock.nanoTime() - start));
+    while (!condition.getAsBoolean() && !ended && connectedNanos() - start < nanos) {
+      TimeUnit.NANOSECONDS.timedWait(this, nanos - (connectedNanos() - start));
     }
     return condition.getAsBoolean();
+  }
+
+  /** A clock that stands still while the worker is suspended or the shell's streams are held up. */
+  private long connectedNanos() {
+    return ActiveClock.nanoTime() - requireNonNull(process).stalled().toNanos();
   }
 }
