@@ -52,6 +52,7 @@ spec:
             - {{ $service }}
             - --health-host=0.0.0.0
             - --health-port=9100
+            - --broker-wait=540 {{- /* Within the startup probe's ten minutes. */}}
             {{- if has $service (list "exporter" "console") }}
             - --out=/state/results
             {{- end }}

@@ -26,7 +26,7 @@ args:
   - -ip.bind=127.0.0.1
   - -master.telemetry=false
   - -master.volumePreallocate=false
-  - -master.volumeSizeLimitMB=1024
+  - -master.volumeSizeLimitMB=128
   - -volume.max=0
   - -volume.preStopSeconds=0
   - -s3

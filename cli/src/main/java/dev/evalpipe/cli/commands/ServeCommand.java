@@ -41,7 +41,6 @@ import picocli.CommandLine.Parameters;
 @Command(description = "Run one service of a cluster, or a stand-alone broker, until SIGTERM.")
 public final class ServeCommand implements Callable<Integer> {
   private static final int BROKER_PORT = 9092;
-  private static final Duration BROKER_WAIT = Duration.ofSeconds(30);
   private static final Duration CLOSE_TIMEOUT = Duration.ofSeconds(20);
 
   private static final String CONSOLE_TOKEN = "EVALPIPE_CONSOLE_TOKEN";
@@ -113,6 +112,12 @@ public final class ServeCommand implements Callable<Integer> {
       paramLabel = "DIR",
       description = "broker: where topics are kept (default: in the state directory).")
   private @Nullable Path data;
+
+  @Option(
+      names = "--broker-wait",
+      paramLabel = "SECONDS",
+      description = "How long a starting service waits for the broker (default: 30).")
+  private int brokerWait = 30;
 
   @Option(
       names = "--health-host",
@@ -194,7 +199,7 @@ public final class ServeCommand implements Callable<Integer> {
 
   /** Waits for a broker that is starting at the same time, and for the secret that it leaves. */
   private Services connect(PrometheusMeterRegistry metrics) throws InterruptedException {
-    long deadline = System.nanoTime() + BROKER_WAIT.toNanos();
+    long deadline = System.nanoTime() + Duration.ofSeconds(brokerWait).toNanos();
     while (true) {
       Settings settings = deployment.clusterSettings("a service needs a broker");
 
