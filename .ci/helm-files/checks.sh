@@ -49,9 +49,11 @@ check_scaling() {
   release start
   await sharing scorer 3
   step "There are two agents and three scorers"
-  hold judge 114
-  await replicas scorer 1
-  await replicas agent 1
+  hold judge 111
+  await sharing scorer 1
+  await sharing agent 1
+  # A scorer that was told to stop stays, for the items that it is judging.
+  [ -n "$(k get pods -l "$component=scorer" -o 'jsonpath={..deletionTimestamp}')" ]
   step "There is one of each again, and the run goes on"
   kill -0 "$run"
   release judge
@@ -89,7 +91,7 @@ check_outage() {
   k scale deployment evalpipe-broker --replicas 1
   install_chart
   [ "$(k get secret evalpipe -o 'jsonpath={.data}')" = "$before" ]
-  [ "$(restarts)" = "$restarts_at_start" ]
+  [ -z "$(restarts)" ]
 
   write_case inside 3 'scorers: [{ id: correct, type: numeric }]'
   k create configmap my-case --from-file "$work/inside"
