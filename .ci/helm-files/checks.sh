@@ -98,3 +98,39 @@ check_outage() {
   sed 's,evalpipe:local,evalpipe-test/services:1,; s,openai/NAME,mock/agent,' deploy/helm/run-job.yaml | k apply -f -
   k wait --for condition=complete job/my-run --timeout 5m
 }
+
+# Moves the release to a Kafka with mutual TLS and SCRAM and to a store with keys, both on the node.
+check_own_servers() {
+  local password='a"b\c;d' java store_key
+  store_key=$(openssl rand -hex 16)
+  java=("$("$EVALPIPE_PACKAGE/bin/find-jdk")/bin/java" -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -cp "$EVALPIPE_PACKAGE/lib/*")
+  mkdir -p "$work/own/store"
+  cp "$files/kafka.properties" "$work/own"
+  pushd "$work/own" >/dev/null || return
+  openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=team -addext "subjectAltName=IP:$node" \
+    -keyout tls.key -out tls.crt 2>/dev/null
+  cat tls.key tls.crt >both.pem
+  "${java[@]}" kafka.tools.StorageTool format --cluster-id ZXZhbHBpcGUtY29tcG9zZQ --config kafka.properties \
+    --add-scram "SCRAM-SHA-512=[name=team,password=$password]"
+  "${java[@]}" kafka.Kafka kafka.properties >kafka.log 2>&1 &
+  AWS_ACCESS_KEY_ID=team AWS_SECRET_ACCESS_KEY=$store_key "$cache/tools/bin/weed" server -dir=store -ip=127.0.0.1 \
+    -master.telemetry=false -master.volumeSizeLimitMB=128 -volume.max=20 -volume.preStopSeconds=0 -volume.port=8605 \
+    -s3 -s3.ip.bind="$node" -s3.port.iceberg=0 -s3.localSocket=s3.sock -filer.localSocket=filer.sock >store.log 2>&1 &
+  k create secret generic authority --from-file ca.crt=tls.crt
+  k create secret tls identity --cert tls.crt --key tls.key
+  k create secret generic login --from-literal username=team --from-literal "password=$password"
+  k create secret generic store --from-literal AWS_ACCESS_KEY_ID=team --from-literal "AWS_SECRET_ACCESS_KEY=$store_key"
+  popd >/dev/null || return
+
+  export bootstrap=$node:8602
+  install_chart --set "kafka.bootstrap=$bootstrap,kafka.sasl.secret=login,settings.kafka.topic_prefix=team." \
+    --set kafka.tls.caSecret=authority,kafka.tls.clientSecret=identity \
+    --set "s3.bucket=evals,s3.endpoint=http://$node:8333,s3.secret=store"
+  connect
+  write_case team 30 'scorers: [{ id: correct, type: numeric }]'
+  hold start 0
+  start_run team
+  await sharing agent 2
+  release start
+  finish_run team 30
+}

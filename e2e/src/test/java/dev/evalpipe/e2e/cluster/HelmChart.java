@@ -77,7 +77,8 @@ record HelmChart(List<JsonNode> objects) {
   /** A service's settings as its pod reads them. A variable from a Secret is {@code NAME/KEY}. */
   Settings settings(String service) {
     Map<String, String> variables = new HashMap<>();
-    for (JsonNode variable : get("Deployment", service).at("/spec/template/spec/containers/0/env")) {
+    for (JsonNode variable :
+        get("Deployment", service).at("/spec/template/spec/containers/0/env")) {
       JsonNode secret = variable.at("/valueFrom/secretKeyRef");
       variables.put(
           variable.path("name").asText(),

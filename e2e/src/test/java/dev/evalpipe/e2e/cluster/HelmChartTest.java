@@ -55,7 +55,9 @@ class HelmChartTest {
       String objects =
           HelmChart.run(values, "helm", "template", "r", HelmChart.DIRECTORY, "-n", own, "-f", "-")
               .successful();
-      assertThat(HelmChart.run(objects, "kubectl", "create", "--dry-run=server", "-f", "-").successful())
+      assertThat(
+              HelmChart.run(objects, "kubectl", "create", "--dry-run=server", "-f", "-")
+                  .successful())
           .contains("deployment.apps/r-evalpipe-broker", "horizontalpodautoscaler", "ingress")
           .doesNotContain("Warning");
     } finally {
@@ -70,14 +72,16 @@ class HelmChartTest {
     assertThat(chart.deploymentsWith("model-keys")).containsExactly("agent", "scorer");
     assertThat(chart.deploymentsWith("EVALPIPE_CONSOLE_TOKEN")).containsExactly("console");
     assertThat(chart.deploymentsWith("\"automountServiceAccountToken\":false"))
-        .containsExactlyInAnyOrder("loader", "agent", "scorer", "exporter", "console", "broker", "store");
+        .containsExactlyInAnyOrder(
+            "loader", "agent", "scorer", "exporter", "console", "broker", "store");
     assertThat(chart.deploymentsWith("persistentVolumeClaim")).containsExactly("broker", "store");
     assertThat(chart.all("ClusterRole")).isEmpty();
     assertThat(chart.all("Role"))
         .singleElement()
         .satisfies(
             role -> {
-              assertThat(role.at("/metadata/namespace").asText()).isEqualTo("default-evalpipe-sandboxes");
+              assertThat(role.at("/metadata/namespace").asText())
+                  .isEqualTo("default-evalpipe-sandboxes");
               assertThat(role.path("rules").toString()).doesNotContain("secrets", "*");
             });
     assertThat(chart.all("RoleBinding").getFirst().path("subjects").findValuesAsText("name"))
@@ -101,17 +105,28 @@ class HelmChartTest {
               "sasl.jaas.config", login -> assertThat(login.toString()).contains("login/password"));
       assertThat(settings.section("blobs", BlobSettings.class).s3())
           .isEqualTo(
-              new S3Settings(null, "evals", "eu-west-1", "evalpipe/", "store/AWS_ACCESS_KEY_ID", "store/AWS_SECRET_ACCESS_KEY", null));
+              new S3Settings(
+                  null,
+                  "evals",
+                  "eu-west-1",
+                  "evalpipe/",
+                  "store/AWS_ACCESS_KEY_ID",
+                  "store/AWS_SECRET_ACCESS_KEY",
+                  null));
       int drain = settings.section("workers", WorkerSettings.class).drainSeconds();
-      assertThat(drain).isEqualTo(List.of("sandbox", "agent", "scorer").contains(service) ? 600 : 25);
-      assertThat(chart.get("Deployment", service).findValue("terminationGracePeriodSeconds").asInt())
+      assertThat(drain)
+          .isEqualTo(List.of("sandbox", "agent", "scorer").contains(service) ? 600 : 25);
+      assertThat(
+              chart.get("Deployment", service).findValue("terminationGracePeriodSeconds").asInt())
           .isEqualTo(drain + 30);
     }
-    assertThat(SandboxSettings.of(chart.settings("sandbox")).imageBackend()).isEqualTo("kubernetes");
+    assertThat(SandboxSettings.of(chart.settings("sandbox")).imageBackend())
+        .isEqualTo("kubernetes");
 
     assertThat(chart.get("Deployment", "agent").path("spec").has("replicas")).isFalse();
     for (Map.Entry<String, Topic<?>> stage :
-        Map.<String, Topic<?>>of("agent", Topic.SANDBOX_STATUS, "scorer", Topic.ATTEMPTS).entrySet()) {
+        Map.<String, Topic<?>>of("agent", Topic.SANDBOX_STATUS, "scorer", Topic.ATTEMPTS)
+            .entrySet()) {
       JsonNode trigger = chart.get("ScaledObject", stage.getKey()).at("/spec/triggers/0/metadata");
       assertThat(trigger.path("consumerGroup").asText()).isEqualTo("team." + stage.getKey());
       assertThat(trigger.path("topic").asText()).isEqualTo("team." + stage.getValue().name());
