@@ -185,8 +185,9 @@ final class ClusterStorage implements RunStorage {
     return runs.all().stream()
         .filter(other -> other.runId().equals(launch.runId()) && other.ended() != null)
         .reduce((_, later) -> later)
+        .filter(other -> other.exporterTerm().isEmpty())
         .flatMap(stored::of)
-        .filter(run -> stored.store().document(run.snapshot()).isPresent());
+        .filter(stored::holds);
   }
 
   private void requireFreeId() {

@@ -51,8 +51,9 @@ public final class FetchCommand implements Callable<Integer> {
     try (BrokerConnection connection = BrokerConnection.open(settings, Deployment.CLUSTER)) {
       List<Launch> launches = connection.runs().named(runId);
       SharedBlobStore blobs = BlobSettings.open(settings);
-      if (launches.isEmpty() || !launches.stream().allMatch(FetchCommand::wasDelivered)) {
-        return copySoFar(new StoredRuns(blobs), connection.runs().latest()) ? 0 : 1;
+      StoredRuns stored = new StoredRuns(blobs);
+      if (launches.isEmpty() || !launches.stream().allMatch(launch -> hasEnd(stored, launch))) {
+        return copySoFar(stored, connection.runs().latest()) ? 0 : 1;
       }
       EndedRuns ended = new EndedRuns(runId, launches, out, blobs);
       boolean whole = ended.copy();
@@ -76,7 +77,8 @@ public final class FetchCommand implements Callable<Integer> {
     boolean ended = true;
     for (String id : ids) {
       Launch launch = latest.get(id);
-      StoredRun run = (launch == null ? stored.find(id) : stored.of(launch)).orElse(null);
+      StoredRun run =
+          (launch == null ? stored.find(id) : stored.of(launch)).filter(stored::holds).orElse(null);
       if (run == null || (launch != null && !run.launchId().equals(launch.id()))) {
         System.err.println(TerminalText.plain("The blob store has no results of " + id + "."));
         ended = false;
@@ -100,8 +102,10 @@ public final class FetchCommand implements Callable<Integer> {
     return ended;
   }
 
-  private static boolean wasDelivered(Launch launch) {
+  private static boolean hasEnd(StoredRuns stored, Launch launch) {
     RunEnded ended = launch.ended();
-    return ended != null && ended.getFiles() != null;
+    return ended != null
+        && ended.getFiles() != null
+        && stored.of(launch).filter(stored::holds).isPresent();
   }
 }

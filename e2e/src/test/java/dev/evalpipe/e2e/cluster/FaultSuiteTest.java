@@ -8,6 +8,7 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.Sums;
+import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.blob.BlobSettings;
 import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.BrokerConnection;
@@ -44,7 +45,8 @@ import org.junit.jupiter.api.io.TempDir;
 class FaultSuiteTest {
   static final int DRAIN_SECONDS = 5;
 
-  @TempDir(cleanup = CleanupMode.ON_SUCCESS)
+  /** JUnit would remove it after a dynamic test's failure too, with the logs that explain that. */
+  @TempDir(cleanup = CleanupMode.NEVER)
   static Path directory;
 
   private static Evalpipe evalpipe;
@@ -90,6 +92,11 @@ class FaultSuiteTest {
       if (part != null) {
         part.close();
       }
+    }
+    if (Seed.anyFailed()) {
+      System.out.println("The logs are in " + directory);
+    } else {
+      PrivateFiles.remove(directory);
     }
   }
 

@@ -45,6 +45,7 @@ final class Seed {
   private static final Duration JUST_FINISHED = Duration.ofSeconds(4);
 
   private static boolean whole = true;
+  private static int failedChecks;
 
   private final Evalpipe evalpipe;
   private final Cluster cluster;
@@ -71,6 +72,10 @@ final class Seed {
     this.boxed = "boxed-" + seed;
   }
 
+  static boolean anyFailed() {
+    return !whole || failedChecks > 0;
+  }
+
   Traffic traffic() {
     return traffic;
   }
@@ -85,7 +90,9 @@ final class Seed {
         name,
         () -> {
           Assumptions.assumeTrue(whole, "the runs did not end");
+          failedChecks++;
           check.execute();
+          failedChecks--;
         });
   }
 

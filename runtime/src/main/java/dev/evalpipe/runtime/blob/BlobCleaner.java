@@ -28,7 +28,6 @@ public final class BlobCleaner {
 
   private final SharedBlobStore store;
   private final List<SharedBlobStore.BlobInfo> blobs;
-  private final Set<String> listed;
   private final Set<String> unreferenced;
   private Instant before;
 
@@ -40,8 +39,10 @@ public final class BlobCleaner {
     this.store = store;
     this.before = before;
     this.blobs = store.list();
-    this.listed = blobs.stream().map(SharedBlobStore.BlobInfo::name).collect(Collectors.toSet());
-    this.unreferenced = new HashSet<>(listed);
+    this.unreferenced =
+        blobs.stream()
+            .map(SharedBlobStore.BlobInfo::name)
+            .collect(Collectors.toCollection(HashSet::new));
   }
 
   /** Keeps what a live run needs, given when it was requested and the blobs that it names. */
@@ -63,11 +64,6 @@ public final class BlobCleaner {
   /** Keeps exactly those blobs. */
   public void keep(Collection<String> names) {
     names.forEach(unreferenced::remove);
-  }
-
-  /** Whether the store had the blob when it was listed. */
-  public boolean has(String name) {
-    return listed.contains(name);
   }
 
   public Totals removeUnused(boolean dryRun) {

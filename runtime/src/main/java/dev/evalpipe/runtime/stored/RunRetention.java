@@ -54,7 +54,7 @@ public final class RunRetention {
   private List<StoredRun> states(String id, @Nullable Launch launch) {
     List<StoredRun> states = new ArrayList<>(stored.find(id).stream().toList());
     if (launch != null && states.stream().noneMatch(run -> run.launchId().equals(launch.id()))) {
-      stored.of(launch).filter(run -> cleaner.has(run.snapshot())).ifPresent(states::add);
+      stored.of(launch).filter(stored::holds).ifPresent(states::add);
     }
     return states;
   }

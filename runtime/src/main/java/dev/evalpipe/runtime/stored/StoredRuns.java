@@ -41,6 +41,11 @@ public record StoredRuns(SharedBlobStore store) {
             new StoredRun("", launch.id(), launch.suiteManifest(), files, List.of(), List.of()));
   }
 
+  /** False for a run that a launch still names, but that has been removed. */
+  public boolean holds(StoredRun run) {
+    return store.document(run.snapshot()).isPresent();
+  }
+
   /** The id of every run. That of a suite's case is {@code RUN_ID/CASE_ID}. */
   public List<String> ids() {
     return idsUnder(FOLDER);
