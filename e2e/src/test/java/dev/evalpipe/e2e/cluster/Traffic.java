@@ -1,6 +1,7 @@
 package dev.evalpipe.e2e.cluster;
 
 import dev.evalpipe.testkit.model.Answer;
+import dev.evalpipe.testkit.model.LongReply;
 import dev.evalpipe.testkit.model.ModelRequest;
 import java.time.Instant;
 import java.util.List;
@@ -11,7 +12,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -25,13 +25,6 @@ final class Traffic {
 
   /** Large enough to travel through the blob store. */
   private static final String PADDING = "Let me think. ".repeat(4000);
-
-  /** Each of these is one token, and a reply has 2,000 of them. */
-  private static final List<String> WORDS =
-      List.of(
-          ("the sum of both numbers is what we need so first add then carry and check each digit "
-                  + "again because an error here would change our final result which must be right")
-              .split(" "));
 
   private static final int REPLY_TOKENS = 2000;
 
@@ -120,10 +113,8 @@ final class Traffic {
 
   /** How every reply to the task starts. */
   static String reasoning(int task) {
-    return new Random(task)
-        .ints(REPLY_TOKENS, 0, WORDS.size())
-        .mapToObj(WORDS::get)
-        .collect(Collectors.joining(" ", "", ". "));
+    String reply = LongReply.of(REPLY_TOKENS, task);
+    return reply.substring(0, reply.lastIndexOf("The answer is"));
   }
 
   private int plainPhase(int task) {
