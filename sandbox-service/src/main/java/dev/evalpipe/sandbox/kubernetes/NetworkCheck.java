@@ -1,5 +1,9 @@
 package dev.evalpipe.sandbox.kubernetes;
 
+import dev.evalpipe.api.sandbox.BlockingRun;
+import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElseGet;
 
 import dev.evalpipe.api.sandbox.SandboxFailure;
@@ -45,6 +49,7 @@ final class NetworkCheck implements AutoCloseable {
   private final AtomicInteger users = new AtomicInteger();
   private final AtomicLong uses = new AtomicLong();
   private volatile @Nullable StartedPod target;
+  private volatile @Nullable StartedPod confirmedWith;
 
   NetworkCheck(ClusterClient cluster, WorkerPods pods) {
     this.cluster = cluster;
@@ -70,13 +75,14 @@ final class NetworkCheck implements AutoCloseable {
               status -> PodStates.allRunning(status) || gaveUp(status),
               progress);
       requireNoOpeningPolicy(started.pod());
-      if (gaveUp(started.status())) {
+      if (gaveUp(started.status()) || !staysClosed(started.pod(), reachable)) {
         throw unavailable(
             "the cluster does not enforce NetworkPolicy, for a pod that a policy cuts off still reached another. Turn on enforcement in its network plug-in, or install one that has it, such as Calico or Cilium");
       }
       if (!isRunning(reachable)) {
         throw PodStates.disrupted("The target of its network check went away");
       }
+      confirmedWith = reachable;
       return started;
     } catch (RuntimeException | InterruptedException e) {
       if (started != null) {
@@ -139,6 +145,24 @@ final class NetworkCheck implements AutoCloseable {
     }
   }
 
+  /**
+   * A pod's first try may fail only because its network is not yet up. So the first pods that use a
+   * target try again once they run.
+   */
+  private boolean staysClosed(ExpiringPod pod, StartedPod reachable) {
+    if (reachable.equals(confirmedWith)) {
+      return true;
+    }
+    String script = "(" + script("open", reachable, Duration.ZERO) + "); echo $?";
+    ByteArrayOutputStream status = new ByteArrayOutputStream();
+    BlockingRun.complete(
+        listener ->
+            PodProcess.withTools(
+                cluster, pod.name(), PodSpecs.FILES, script, InputStream.nullInputStream(), listener),
+        out -> out.transferTo(status));
+    return status.toString(UTF_8).strip().equals(Integer.toString(SCRIPT_GAVE_UP));
+  }
+
   /** Policies add up, and one may open a way that does not lead to the target. */
   private void requireNoOpeningPolicy(ExpiringPod pod) {
     for (NetworkPolicy policy :
@@ -171,9 +195,12 @@ final class NetworkCheck implements AutoCloseable {
   }
 
   private String script(String wanted, StartedPod of) {
-    long seconds = Math.ceilDiv(cluster.timeout().toSeconds(), 2);
+    return script(wanted, of, cluster.timeout().dividedBy(2));
+  }
+
+  private static String script(String wanted, StartedPod of, Duration patience) {
     return ShellCode.with(
-        SCRIPT, List.of(wanted, of.status().getPodIP(), PORT, Long.toString(seconds)));
+        SCRIPT, List.of(wanted, of.status().getPodIP(), PORT, Long.toString(patience.toSeconds())));
   }
 
   private static boolean gaveUp(PodStatus status) {

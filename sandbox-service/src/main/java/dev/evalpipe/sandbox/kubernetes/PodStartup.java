@@ -111,6 +111,10 @@ final class PodStartup {
     }
     Duration waited = timeIn(Stage.BEGUN);
     Duration patience = Duration.ofSeconds(cluster.settings().pendingTimeoutSeconds());
+    if (reason.isEmpty()) {
+      // The scheduler has yet to look at the pod.
+      patience = ObjectUtils.max(patience, cluster.timeout());
+    }
     if (timeIn(Stage.NO_ROOM_IN_SIGHT).compareTo(patience.dividedBy(2)) > 0
         && NO_ROOM.matcher(reason).find()
         && sandboxesHoldRoom()) {
