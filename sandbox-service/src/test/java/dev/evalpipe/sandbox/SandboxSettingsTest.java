@@ -26,6 +26,9 @@ class SandboxSettingsTest {
           work_directory: scratch | s.yaml:1: sandbox:                           | must be absolute
           local_paths: 3          | s.yaml:2: sandbox.local_paths:               | wrong kind
           capacity: 0             | s.yaml:1: sandbox:                           | 1 or more
+          image_backend: local    | s.yaml:2: sandbox.image_backend:         | kubernetes
+          kubernetes: {namespce: a}      | s.yaml:2: sandbox.kubernetes.namespce: | namespace
+          kubernetes: {request_share: 2} | s.yaml:2: sandbox.kubernetes:          | at most 1
           rock: {url: rock:8080}  | s.yaml:2: sandbox.rock:                      | url must be like
           rock: {url: "http://r", header: {}} | s.yaml:2: sandbox.rock.header:   | headers
           """)

@@ -1,11 +1,9 @@
 package dev.evalpipe.sandbox.kubernetes;
 
-import dev.evalpipe.api.sandbox.BlockingRun;
-import java.io.ByteArrayOutputStream;
-import java.io.InputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElseGet;
 
+import dev.evalpipe.api.sandbox.BlockingRun;
 import dev.evalpipe.api.sandbox.SandboxFailure;
 import dev.evalpipe.api.sandbox.SandboxFailure.Reason;
 import dev.evalpipe.api.sandbox.ShellCode;
@@ -15,6 +13,8 @@ import io.fabric8.kubernetes.api.model.PodSpec;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicy;
 import io.fabric8.kubernetes.api.model.networking.v1.NetworkPolicySpec;
+import java.io.ByteArrayOutputStream;
+import java.io.InputStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -158,7 +158,12 @@ final class NetworkCheck implements AutoCloseable {
     BlockingRun.complete(
         listener ->
             PodProcess.withTools(
-                cluster, pod.name(), PodSpecs.FILES, script, InputStream.nullInputStream(), listener),
+                cluster,
+                pod.name(),
+                PodSpecs.FILES,
+                script,
+                InputStream.nullInputStream(),
+                listener),
         out -> out.transferTo(status));
     return status.toString(UTF_8).strip().equals(Integer.toString(SCRIPT_GAVE_UP));
   }
