@@ -5,6 +5,7 @@ import { historyPage } from './history.js';
 import { currentPlace, goTo } from './place.js';
 import { runPage } from './run.js';
 import { runsPage } from './runs.js';
+import { watchConsole } from './status.js';
 import { suitePage } from './suite.js';
 import { templatePage } from './template.js';
 
@@ -83,3 +84,4 @@ addEventListener('pagehide', savePlace);
 addEventListener('keydown', followKey);
 addEventListener('hashchange', show);
 show();
+watchConsole();

@@ -1,7 +1,17 @@
 // Numbers and states as the page shows them.
+import { connection } from './api.js';
 import { h, pill } from './dom.js';
 
-const STATE_TONES = { running: 'accent', stopping: 'warn', done: 'good', unfinished: 'warn' };
+const STATE_TONES = {
+  running: 'accent',
+  waiting: 'warn',
+  stopping: 'warn',
+  done: 'good',
+  stopped: 'bad',
+  unfinished: 'warn',
+  unknown: 'warn',
+};
+const LIVE_STATES = ['waiting', 'running', 'stopping'];
 
 const MOST_EXTRA_DECIMALS = 4;
 const SMALLEST_FIXED = 1e-7;
@@ -114,7 +124,19 @@ export function duration(seconds) {
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export const statePill = (state) => pill(state, STATE_TONES[state]);
+export const clock = (millis) => new Date(millis).toLocaleTimeString();
+
+export function ago(millis) {
+  const seconds = (Date.now() - millis) / 1000;
+  if (seconds < 3) return 'just now';
+  return `${seconds < 120 ? `${Math.round(seconds)} s` : duration(seconds)} ago`;
+}
+
+/** Without its console, the page cannot know that a live run still is. */
+export const knownState = (state) =>
+  connection.lost && LIVE_STATES.includes(state) ? 'unknown' : state;
+
+export const statePill = (state) => pill(knownState(state), STATE_TONES[knownState(state)]);
 
 /** 1 is not always good: for a conduct scorer it means misconduct. So a score's colour passes no judgement. */
 export const scorePill = (value) => pill(exact(value), value === 0 ? '' : 'accent');

@@ -1,5 +1,5 @@
 // How a run stands: progress, scores, cost, errors and conditions.
-import { link } from './api.js';
+import { connection, link } from './api.js';
 import { chartOfModels } from './chart.js';
 import { costs, costTile } from './cost.js';
 import { card, facts, h, notes, onDemand, pill, table } from './dom.js';
@@ -112,7 +112,7 @@ export function overview(run) {
         spent.map(({ byRole }) => byRole),
       ),
     ),
-    run.stages.length > 0 && pipeline(run.stages),
+    run.stages.length > 0 && !connection.lost && pipeline(run.stages),
     chartOfModels(runPoints(run)),
     scores(run, asOf),
     counted && differences(run),

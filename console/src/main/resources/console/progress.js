@@ -1,6 +1,6 @@
 // How far a run has come, and the five stages while it is live.
 import { card, facts, h, pill } from './dom.js';
-import { compact, count, duration, meter } from './format.js';
+import { compact, count, duration, knownState, meter } from './format.js';
 import { note, tile } from './tile.js';
 
 const ADVICE = {
@@ -10,27 +10,32 @@ const ADVICE = {
   exporter: 'Results wait for the exporter. Check its disk.',
 };
 
-export function progressTiles({ card: { progress }, summary, stages }) {
-  const finished = progress.scored + progress.error;
-  const rate = stages.at(-1)?.rate;
+function timeTile({ card: { progress, state }, summary, seconds_left: left, runs_together: runs }) {
+  if (['done', 'cancelled', 'stopped'].includes(state)) {
+    const rate = (progress.scored + progress.error) / summary.seconds || 0;
+    const pace =
+      rate >= 1 || rate === 0 ? `${compact(rate)} items a second` : `${duration(1 / rate)} an item`;
+    return tile('Time', duration(summary.seconds), note(pace));
+  }
+  if (knownState(state) !== 'running') return tile('Time left', '–');
+  if (left == null) return tile('Time left', '–', note('known once an item finishes'));
+  const whose = runs > 1 ? `for all ${count(runs)} cases` : 'at this run’s pace';
+  return tile('Time left', left < 120 ? `${left} s` : duration(left), note(whose));
+}
+
+export function progressTiles(run) {
+  const { progress } = run.card;
   return [
     tile(
       'Finished',
-      [count(finished), h('span.soft.small', ` of ${count(progress.expected)}`)],
+      [
+        count(progress.scored + progress.error),
+        h('span.soft.small', ` of ${count(progress.expected)}`),
+      ],
       meter(progress),
     ),
     tile('Errors', count(progress.error), note('never counted as wrong')),
-    summary.state === 'running'
-      ? tile(
-          'Time left',
-          rate ? duration((progress.expected - finished) / rate) : '–',
-          note('at the present rate'),
-        )
-      : tile(
-          'Time',
-          duration(summary.seconds),
-          note(`${compact(finished / summary.seconds || 0)} items a second`),
-        ),
+    timeTile(run),
   ];
 }
 

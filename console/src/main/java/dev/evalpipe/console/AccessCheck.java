@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
  * Lets a request in only with the token as the first part of its path. Unlike a cookie, a path is
  * never sent to another port of this machine, and every view's URL works when it is pasted.
  */
-record AccessCheck(String token, String hostName) {
+record AccessCheck(String token, String hostName, Handover handover) {
   private static final String POLICY =
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
           + " font-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
@@ -44,14 +44,26 @@ record AccessCheck(String token, String hostName) {
     } else if (origin != null && !origin.replaceFirst("^https?://", "").equals(authority)) {
       response.setStatusCode(403).end("The console answers only its own page.\n");
     } else if (path.length < 2 || !Tokens.matches(token, path[1])) {
-      response
-          .setStatusCode(401)
-          .end("Open the whole link that evalpipe printed: it holds the token.\n");
+      answerWithoutToken(response, path.length < 2 ? "" : path[1]);
     } else if (path.length < 3) {
       response.setStatusCode(308).putHeader("Location", "/" + token + "/").end();
     } else {
       return true;
     }
     return false;
+  }
+
+  private void answerWithoutToken(HttpServerResponse response, String offered) {
+    Handover.Ticket ticket = handover.useInherited();
+    if (ticket != null && Tokens.matches(ticket.pass(), offered)) {
+      response.end(token);
+      return;
+    }
+    if (ticket != null) {
+      response.putHeader("Console-Proof", ticket.proof());
+    }
+    response
+        .setStatusCode(401)
+        .end("Open the whole link that evalpipe printed: it holds the token.\n");
   }
 }

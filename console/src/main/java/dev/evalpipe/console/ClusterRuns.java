@@ -1,115 +1,192 @@
 package dev.evalpipe.console;
 
-import static java.util.Objects.requireNonNull;
-
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.Service;
-import dev.evalpipe.runtime.blob.Payloads;
+import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.cluster.Launch;
-import dev.evalpipe.runtime.cluster.Runs;
-import dev.evalpipe.runtime.redact.Redactor;
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.stored.RunMirror;
+import dev.evalpipe.runtime.stored.StoredRun;
+import dev.evalpipe.runtime.stored.StoredRuns;
 import dev.evalpipe.schemas.Json;
-import dev.evalpipe.schemas.avro.RunEnded;
 import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.run.RunManifest;
+import dev.evalpipe.schemas.run.SuiteManifest;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.time.Instant;
-import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
-/**
- * The runs of a cluster whose exporter's disk the console cannot see. Each gets a scratch
- * directory: a live run's holds its plan, and a finished run's is filled from the blob store.
- */
+/** The runs in a cluster's blob store. Each gets a scratch directory that is filled on demand. */
 final class ClusterRuns implements Service {
-  private final Runs runs;
-  private final BlobStore blobs;
-  private final Payloads payloads;
-  private final Redactor redactor;
+  private static final Logger LOG = LoggerFactory.getLogger(ClusterRuns.class);
+  private static final Duration REFRESH = Duration.ofSeconds(1);
 
+  /** Listing is slow, and only finds runs that the broker has forgotten, which do not change. */
+  private static final Duration RELIST = Duration.ofMinutes(1);
+
+  private final LiveSources sources;
+  private final StoredRuns stored;
   private final RunStatistics statistics;
-  private final Map<String, RunReader> byLaunch = new HashMap<>();
-  private @Nullable Path scratch;
+  private final Map<String, RemoteRun> byId = new ConcurrentHashMap<>();
+  private final Path scratch =
+      Path.of(System.getProperty("java.io.tmpdir"), "evalpipe-console-" + Tokens.secret());
+  private volatile Set<String> ids = Set.of();
+  private volatile long nextListNanos = System.nanoTime();
+  private volatile @Nullable String failure;
 
-  ClusterRuns(
-      Runs runs, BlobStore blobs, Payloads payloads, Redactor redactor, RunStatistics statistics) {
-    this.runs = runs;
-    this.blobs = blobs;
-    this.payloads = payloads;
-    this.redactor = redactor;
-
+  ClusterRuns(LiveSources sources, RunStatistics statistics) {
+    this.sources = sources;
+    this.stored = new StoredRuns(sources.blobs());
     this.statistics = statistics;
   }
 
   Set<String> ids() {
-    return opened().map(Launch::runId).collect(Collectors.toSet());
-  }
-
-  @Nullable Launch latest(String runId) {
-    return opened()
-        .filter(launch -> launch.runId().equals(runId))
-        .reduce((_, later) -> later)
-        .orElse(null);
-  }
-
-  synchronized @Nullable RunReader find(String runId) {
-    Launch launch = latest(runId);
-    if (launch == null) {
-      return null;
+    if (System.nanoTime() - nextListNanos >= 0) {
+      reading(() -> ids = Set.copyOf(stored.ids()));
+      nextListNanos = System.nanoTime() + RELIST.toNanos();
     }
-    RunEnded ended = launch.ended();
-    String files = ended == null ? null : ended.getFiles();
-    return byLaunch.computeIfAbsent(launch.id() + files, _ -> open(launch, files));
+    return ids;
+  }
+
+  /** The run as far as it is stored. Null where nothing is, or where its blobs were cleaned up. */
+  @Nullable RunReader find(String runId, @Nullable Launch newest) {
+    return newest == null && !ids().contains(runId) ? null : remote(runId).stored(newest);
+  }
+
+  /** A launch of which nothing is stored, as a run with no results. Null where its plan is gone. */
+  @Nullable RunReader planned(Launch launch) {
+    return remote(launch.runId()).planned(launch);
+  }
+
+  Optional<SuiteManifest> suite(String id) {
+    return ids().stream()
+        .filter(runId -> runId.startsWith(id + "/"))
+        .flatMap(runId -> stored.find(runId).map(StoredRun::suite).stream())
+        .findFirst()
+        .map(blob -> Json.read(sources.blobs().read(blob), SuiteManifest.class));
+  }
+
+  /** Why the store could not be read when that was last tried, or null. */
+  @Nullable String failure() {
+    return failure;
   }
 
   @Override
-  public synchronized void close() {
-    if (scratch != null) {
-      PrivateFiles.remove(scratch);
+  public void close() {
+    PrivateFiles.remove(scratch);
+  }
+
+  private RemoteRun remote(String runId) {
+    return byId.computeIfAbsent(runId, RemoteRun::new);
+  }
+
+  private void reading(Runnable read) {
+    try {
+      read.run();
+      failure = null;
+    } catch (RuntimeException e) {
+      LOG.debug("The blob store cannot be read", e);
+      failure = sources.redactor().redact(String.valueOf(e.getMessage()));
     }
   }
 
-  private Stream<Launch> opened() {
-    return runs.all().stream().filter(launch -> launch.opened() != null);
-  }
-
-  private RunReader open(Launch launch, @Nullable String files) {
+  private Path newDirectory() {
     try {
-      if (scratch == null) {
-        scratch = Files.createTempDirectory("evalpipe-console-");
-      }
-      RunDirectory directory = new RunDirectory(Files.createTempDirectory(scratch, "run-"));
-      if (files == null) {
-        describe(launch, directory);
-        return new RunReader(launch.runId(), directory, _ -> {}, statistics);
-      }
-      JsonNode index = Json.read(blobs.read(files), JsonNode.class);
-      return new RunReader(
-          launch.runId(),
-          directory,
-          file -> fetch(file, index.path(directory.path().relativize(file).toString()).textValue()),
-          statistics);
+      return Files.createTempDirectory(PrivateFiles.createDirectories(scratch), "run-");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  private void describe(Launch launch, RunDirectory directory) throws IOException {
-    ObjectNode tree = Json.MAPPER.valueToTree(payloads.plan(launch.requested().getPlanHash()));
-    redactor.redact(tree);
+  private final class RemoteRun {
+    private final String id;
+    private @Nullable RunMirror mirror;
+    private @Nullable RunReader reader;
+    private @Nullable Path directory;
+    private String readAs = "";
+    private long nextReadNanos;
+    private boolean settled;
+    private @Nullable RunReader plannedReader;
+    private @Nullable Launch plannedLaunch;
+
+    RemoteRun(String id) {
+      this.id = id;
+    }
+
+    synchronized @Nullable RunReader stored(@Nullable Launch newest) {
+      boolean live = newest != null && !newest.over();
+      String stage = (newest == null ? "" : newest.id()) + live;
+      if (!stage.equals(readAs) || (!settled && System.nanoTime() - nextReadNanos >= 0)) {
+        readAs = stage;
+        settled = false;
+        if (live) {
+          reading(() -> refresh(newest));
+        } else {
+          refreshEnded(newest);
+        }
+        nextReadNanos = System.nanoTime() + (live ? REFRESH : RELIST).toNanos();
+      }
+      return reader;
+    }
+
+    synchronized @Nullable RunReader planned(Launch launch) {
+      if (!launch.equals(plannedLaunch)) {
+        try {
+          Plan plan = sources.payloads().plan(launch.requested().getPlanHash());
+          RunDirectory empty = new RunDirectory(newDirectory());
+          describe(launch, plan, empty);
+          plannedReader = new RunReader(id, empty, _ -> {}, statistics);
+          plannedLaunch = launch;
+        } catch (IOException | RuntimeException e) {
+          LOG.debug("The plan of {} cannot be read", id, e);
+        }
+      }
+      return plannedReader;
+    }
+
+    /** Its blobs may have been cleaned up, which is no fault of the store. */
+    private void refreshEnded(@Nullable Launch newest) {
+      try {
+        refresh(newest);
+        settled = true;
+      } catch (RuntimeException e) {
+        LOG.debug("The run {} cannot be read from the blob store", id, e);
+      }
+    }
+
+    private void refresh(@Nullable Launch newest) {
+      Optional<StoredRun> found = newest == null ? stored.find(id) : stored.of(newest);
+      if (found.isEmpty()) {
+        return;
+      }
+      if (mirror == null || directory == null) {
+        directory = newDirectory();
+        mirror = new RunMirror(sources.blobs(), directory);
+      }
+      int generation = mirror.generation();
+      mirror.update(found.get());
+      RunDirectory run = new RunDirectory(directory);
+      mirror.fetch(run.manifestFile());
+      if (run.exists() && (reader == null || generation != mirror.generation())) {
+        reader = new RunReader(id, run, mirror::fetch, statistics);
+      }
+    }
+  }
+
+  private void describe(Launch launch, Plan stored, RunDirectory directory) throws IOException {
+    ObjectNode tree = Json.MAPPER.valueToTree(stored);
+    sources.redactor().redact(tree);
     Plan plan = Json.MAPPER.treeToValue(tree, Plan.class);
     ObjectNode manifest =
         Json.MAPPER.valueToTree(
@@ -117,19 +194,5 @@ final class ClusterRuns implements Service {
     manifest.put("created_at", Instant.ofEpochMilli(launch.requestedMillis()).toString());
     Files.write(directory.planFile(), Json.bytes(plan));
     Files.write(directory.manifestFile(), Json.bytes(manifest));
-  }
-
-  private void fetch(Path file, @Nullable String blob) {
-    if (blob == null || Files.exists(file)) {
-      return;
-    }
-    try (InputStream in = blobs.open(blob)) {
-      Path partial =
-          Files.createTempFile(Files.createDirectories(requireNonNull(file.getParent())), "", "");
-      Files.copy(in, partial, StandardCopyOption.REPLACE_EXISTING);
-      Files.move(partial, file, StandardCopyOption.ATOMIC_MOVE);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
   }
 }

@@ -1,6 +1,7 @@
 package dev.evalpipe.console;
 
 import dev.evalpipe.runtime.Service;
+import dev.evalpipe.schemas.BadInputException;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
@@ -29,17 +30,39 @@ public final class Console implements Service {
    * cluster.
    */
   public static Console start(
-      @Nullable LiveSources live, Path runs, RunStatistics statistics, ConsoleAddress address) {
-    WebServer server = new WebServer(new RunCatalog(live, runs, statistics), address);
-    return new Console(address.host(), server.port(), address.token(), server);
+      @Nullable LiveSources live,
+      Path runs,
+      RunStatistics statistics,
+      ConsoleAddress address,
+      Reopening reopening) {
+    LaunchReports reports = live == null ? null : LaunchReports.withRecent(live.connection());
+    Handover handover = new Handover(reopening.stateDirectory(), runs, address.host());
+    WebServer server =
+        new WebServer(
+            new RunCatalog(live, reports, runs, statistics), address, reopening, handover);
+    Service parts = reports == null ? server : Service.of(server, reports);
+    try {
+      int port = handover.listen(address.port(), tried -> server.listen(address.host(), tried));
+      return new Console(address.host(), port, address.token(), parts);
+    } catch (BadInputException e) {
+      parts.close();
+      throw e;
+    }
   }
 
-  /** For a run in this process. Until a browser connects, it costs one listening socket. */
-  public static Console beside(LiveSources live, Path runs, RunStatistics statistics) {
+  /** For a run in this process. Its web server starts only when a browser connects. */
+  public static Console beside(
+      LiveSources live, Path runs, RunStatistics statistics, Reopening reopening) {
     ConsoleAddress address = new ConsoleAddress(LOOPBACK, 0);
+    LaunchReports reports = new LaunchReports(live.connection());
+    Handover handover = new Handover(reopening.stateDirectory(), runs, LOOPBACK);
     LazyServerProxy proxy =
-        new LazyServerProxy(() -> new WebServer(new RunCatalog(live, runs, statistics), address));
-    return new Console(LOOPBACK, proxy.port(), address.token(), proxy);
+        new LazyServerProxy(
+            () ->
+                new WebServer(
+                    new RunCatalog(live, reports, runs, statistics), address, reopening, handover));
+    return new Console(
+        LOOPBACK, handover.listen(0, proxy::listen), address.token(), Service.of(proxy, reports));
   }
 
   public String link() {

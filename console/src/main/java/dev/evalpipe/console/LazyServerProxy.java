@@ -1,8 +1,10 @@
 package dev.evalpipe.console;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.evalpipe.runtime.Service;
+import dev.evalpipe.schemas.BadInputException;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
@@ -19,52 +21,64 @@ final class LazyServerProxy implements Service {
   private static final Logger LOG = LoggerFactory.getLogger(LazyServerProxy.class);
 
   private final Supplier<WebServer> start;
-  private final ServerSocket listener;
+  private @Nullable ServerSocket listener;
   private @Nullable WebServer webServer;
+  private int webServerPort;
+  private boolean closed;
 
   LazyServerProxy(Supplier<WebServer> start) {
     this.start = start;
+  }
+
+  /** Returns the port that it listens on. */
+  synchronized int listen(int port) {
     try {
-      this.listener = new ServerSocket(0, 0, InetAddress.getLoopbackAddress());
+      ServerSocket bound = new ServerSocket(port, 0, InetAddress.getLoopbackAddress());
+      listener = bound;
+      Thread.ofPlatform().daemon().name("console-proxy").start(() -> accept(bound));
+      return bound.getLocalPort();
     } catch (IOException e) {
-      throw new UncheckedIOException(e);
+      throw new BadInputException(
+          "the console cannot listen on loopback: " + e.getMessage(), "add --no-console");
     }
-    Thread.ofPlatform().daemon().name("console-proxy").start(this::accept);
   }
 
-  int port() {
-    return listener.getLocalPort();
-  }
-
+  /** The web server goes first, since open pages need the port for their last requests. */
   @Override
-  public synchronized void close() {
+  public void close() {
+    WebServer started;
+    synchronized (this) {
+      closed = true;
+      started = webServer;
+    }
+    if (started != null) {
+      started.close();
+    }
     try {
-      listener.close();
+      requireNonNull(listener).close();
     } catch (IOException e) {
       LOG.debug("The console's port did not close", e);
     }
-    if (webServer != null) {
-      webServer.close();
-    }
   }
 
-  private void accept() {
+  private void accept(ServerSocket bound) {
     try {
       while (true) {
-        Socket client = listener.accept();
+        Socket client = bound.accept();
         int port = webServerPort();
         Thread.startVirtualThread(() -> relay(client, port));
       }
-    } catch (IOException closed) {
-      LOG.debug("The console takes no more connections", closed);
+    } catch (IOException e) {
+      LOG.debug("The console takes no more connections", e);
     }
   }
 
   private synchronized int webServerPort() {
-    if (webServer == null) {
+    if (webServer == null && !closed) {
       webServer = start.get();
+      webServerPort = webServer.listen(InetAddress.getLoopbackAddress().getHostAddress(), 0);
     }
-    return webServer.port();
+    return webServerPort;
   }
 
   private static void relay(Socket client, int port) {

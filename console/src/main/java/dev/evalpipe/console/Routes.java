@@ -52,7 +52,14 @@ final class Routes {
   }
 
   private static RequestHandler asJson(Function<PageRequest, Object> answer) {
-    return request -> request.send("application/json", Json.bytes(answer.apply(request)));
+    return request -> {
+      long began = System.nanoTime();
+      byte[] body = Json.bytes(answer.apply(request));
+      // The page asks less often for what takes long.
+      long millis = (System.nanoTime() - began) / 1_000_000;
+      request.response().putHeader("Server-Timing", "answer;dur=" + millis);
+      request.send("application/json", body);
+    };
   }
 
   private static void answer(PageRequest request, RequestHandler handler) {

@@ -1,6 +1,7 @@
 package dev.evalpipe.console;
 
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.rundir.RunLock;
 import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.RunState;
@@ -9,16 +10,15 @@ import java.io.IOException;
 import java.lang.ref.SoftReference;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.List;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Arrays;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A run as the console reads it, from a directory that may be filled on demand. */
 final class RunReader {
-  /** An unfinished run is not summarized again until this many times the last pass has gone by. */
-  private static final int SUMMARY_BACKOFF_FACTOR = 50;
-
   private final String id;
   private final RunDirectory directory;
   private final Consumer<Path> fetch;
@@ -26,8 +26,8 @@ final class RunReader {
   private @Nullable Object manifestVersion;
   private @Nullable RunManifest manifest;
   private @Nullable Summary summary;
-  private long summarizedBytes = -1;
-  private long nextSummaryNanos = System.nanoTime();
+  private @Nullable GrowingResults results;
+  private @Nullable Object resultsKey;
   private SoftReference<@Nullable ItemIndex> items = new SoftReference<>(null);
 
   /** {@code fetch} puts a file of the directory in place, where the run has that file. */
@@ -54,22 +54,43 @@ final class RunReader {
           manifest.state() == RunState.RUNNING
               ? null
               : directory.summary().filter(Summary::current).orElse(null);
-      summarizedBytes = summary == null ? -1 : Long.MAX_VALUE;
+      results = null;
       items.clear();
     }
     return manifest;
   }
 
   synchronized Summary summary() {
-    manifest();
-    long bytes = directory.results().file().toFile().length();
-    long began = System.nanoTime();
-    if (summary == null || (bytes > summarizedBytes && began - nextSummaryNanos >= 0)) {
-      summary = statistics.summarize(withResults());
-      summarizedBytes = bytes;
-      nextSummaryNanos = began + (System.nanoTime() - began) * SUMMARY_BACKOFF_FACTOR;
+    return summary(false);
+  }
+
+  /** With {@code whole}, it has every result so far, whatever that costs. */
+  synchronized Summary summary(boolean whole) {
+    RunManifest current = manifest();
+    if (summary != null) {
+      return summary;
     }
-    return summary;
+    Path file = directory.results().file();
+    // A resume cuts or replaces the file after it has written the manifest.
+    if (results == null || !Objects.equals(resultsKey, fileKey(file)) || results.isCut()) {
+      fetch.accept(file);
+      resultsKey = fileKey(file);
+      results = new GrowingResults(directory, current, statistics);
+    }
+    return results.summary(() -> fetch.accept(file), whole);
+  }
+
+  /** From how fast its results have grown while they were watched, or null. */
+  synchronized @Nullable Long secondsLeft() {
+    return results == null ? null : results.secondsLeft();
+  }
+
+  /** Whether its manifest says running though no process writes to the directory. */
+  synchronized boolean abandoned() {
+    RunManifest before = manifest();
+    return before.state() == RunState.RUNNING
+        && !RunLock.isHeld(directory.path())
+        && before.equals(manifest());
   }
 
   Plan plan() {
@@ -105,14 +126,15 @@ final class RunReader {
     return file.toAbsolutePath();
   }
 
-  /** When a line or the manifest was last written. */
-  long changedMillis() {
-    return Math.max(
-        directory.manifestFile().toFile().lastModified(),
-        directory.results().file().toFile().lastModified());
+  private static Object version(Path file) {
+    return Arrays.asList(fileKey(file), file.toFile().lastModified(), file.toFile().length());
   }
 
-  private static Object version(Path file) {
-    return List.of(file.toFile().lastModified(), file.toFile().length());
+  private static @Nullable Object fileKey(Path file) {
+    try {
+      return Files.readAttributes(file, BasicFileAttributes.class).fileKey();
+    } catch (IOException absent) {
+      return null;
+    }
   }
 }

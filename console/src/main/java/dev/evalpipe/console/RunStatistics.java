@@ -2,16 +2,23 @@ package dev.evalpipe.console;
 
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.run.Comparison;
+import dev.evalpipe.schemas.run.Result;
+import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.SuiteManifest;
 import dev.evalpipe.schemas.run.SuiteSummary;
 import dev.evalpipe.schemas.run.Summary;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** The statistics that the console shows but does not compute. */
 public interface RunStatistics {
-  /** The summary of what an unfinished run's directory holds now. */
-  Summary summarize(RunDirectory run);
+  /** Takes in each item's one result, and gives the summary of those so far. */
+  record GrowingSummary(Consumer<Result> add, Supplier<Summary> summary) {}
+
+  /** An empty summary of that run. */
+  GrowingSummary summarizer(RunManifest manifest);
 
   /** One cell minus another, paired by task. Throws BadInputException where they cannot be. */
   Comparison compare(RunDirectory first, int firstCell, RunDirectory second, int secondCell);

@@ -34,7 +34,8 @@ class RunningListTest {
                     own, Deployment.CLUSTER, like.blobs(), like.payloads(), like.redactor()),
                 empty,
                 TestConsole.STATISTICS,
-                new ConsoleAddress("127.0.0.1", 0))) {
+                new ConsoleAddress("127.0.0.1", 0),
+                TestConsole.shared().reopening())) {
       own.runs()
           .publish(
               "r", "launch", RunRequested.newBuilder().setPlanHash("").setConcurrency(2).build());

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.broker.Broker;
+import dev.evalpipe.console.RunStatistics.PlacedTable;
 import dev.evalpipe.exporter.stats.Comparisons;
 import dev.evalpipe.exporter.stats.Summarizer;
 import dev.evalpipe.exporter.suite.MinimumGate;
@@ -29,8 +30,8 @@ import dev.evalpipe.schemas.avro.RunRequested;
 import dev.evalpipe.schemas.avro.RunStopping;
 import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.run.Comparison;
+import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.SuiteManifest;
-import dev.evalpipe.schemas.run.Summary;
 import dev.evalpipe.testkit.Browser;
 import dev.evalpipe.testkit.RawHttp;
 import dev.evalpipe.testkit.TestBroker;
@@ -63,8 +64,9 @@ final class TestConsole {
   static final RunStatistics STATISTICS =
       new RunStatistics() {
         @Override
-        public Summary summarize(RunDirectory run) {
-          return Summarizer.summarize(run);
+        public GrowingSummary summarizer(RunManifest manifest) {
+          Summarizer summarizer = new Summarizer(manifest);
+          return new GrowingSummary(summarizer::add, () -> summarizer.summary(manifest));
         }
 
         @Override
@@ -114,7 +116,7 @@ final class TestConsole {
     services.startScorer();
     services.startExporter(Files.createDirectory(results()));
     services.startLoader();
-    console = Console.start(sources(), results(), STATISTICS, new ConsoleAddress("127.0.0.1", 0));
+    console = console(sources(), results());
     Runtime.getRuntime().addShutdownHook(new Thread(() -> close(sandboxes)));
   }
 
@@ -167,6 +169,16 @@ final class TestConsole {
   /** The exporter's directory, which the console serves. */
   Path results() {
     return directory.resolve("results");
+  }
+
+  /** Starts another console, with a broker or with none. */
+  Console console(@Nullable LiveSources sources, Path runs) {
+    return Console.start(
+        sources, runs, STATISTICS, new ConsoleAddress("127.0.0.1", 0), reopening());
+  }
+
+  Reopening reopening() {
+    return new Reopening("evalpipe view results", settings.stateDirectory());
   }
 
   /** For another console on the same broker. */

@@ -3,12 +3,13 @@ package dev.evalpipe.console;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.evalpipe.console.RunStatistics.PlacedTable;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.run.Comparison;
+import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.SuiteManifest;
-import dev.evalpipe.schemas.run.Summary;
 import dev.evalpipe.testkit.RawHttp;
 import java.io.IOException;
 import java.net.URI;
@@ -35,7 +36,7 @@ class WebServerTest {
   /** Listing and filtering items must not need a pass over the whole run. */
   private static final class NoStatistics implements RunStatistics {
     @Override
-    public Summary summarize(RunDirectory run) {
+    public GrowingSummary summarizer(RunManifest manifest) {
       throw new AssertionError("a summary was computed");
     }
 
@@ -59,7 +60,8 @@ class WebServerTest {
             null,
             runs,
             new NoStatistics(),
-            new ConsoleAddress("127.0.0.1", 0, "evals.example", Tokens.secret()));
+            new ConsoleAddress("127.0.0.1", 0, "evals.example", Tokens.secret()),
+            new Reopening("evalpipe view", runs.resolve(".state")));
   }
 
   @AfterAll
@@ -112,14 +114,14 @@ class WebServerTest {
         .startsWith("HTTP/1.1 404");
   }
 
-  private static void append(RunDirectory run, int index, String parity, int score, String output)
+  private static void append(RunDirectory run, int index, String parity, int score, String target)
       throws IOException {
     String line =
         """
         {"index":%d,"task_id":"t%1$d","groups":{"parity":"%s"},"status":"scored","error":null,\
-        "scores":{"correct":{"value":%d}},"output":"%s","targets":[],"truncated":false}
+        "scores":{"correct":{"value":%d}},"output":"","targets":["%s"],"truncated":false}
         """
-            .formatted(index, parity, score, output);
+            .formatted(index, parity, score, target);
     Files.writeString(
         run.results().file(), line, StandardOpenOption.CREATE, StandardOpenOption.APPEND);
   }

@@ -7,6 +7,7 @@ import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.cluster.Runs;
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.rundir.RunLock;
 import dev.evalpipe.runtime.stored.RunMirror;
 import dev.evalpipe.runtime.stored.StoredRun;
 import dev.evalpipe.runtime.stored.StoredRuns;

@@ -1,6 +1,7 @@
 package dev.evalpipe.exporter;
 
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.rundir.RunLock;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,7 @@
 package dev.evalpipe.exporter;
 
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.rundir.RunLock;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.plan.Plan;
 import java.io.IOException;

@@ -7,6 +7,7 @@ import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.blob.Sha256;
 import dev.evalpipe.runtime.rundir.RunCopy;
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.rundir.RunLock;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;

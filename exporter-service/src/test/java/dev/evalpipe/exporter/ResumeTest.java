@@ -14,6 +14,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.blob.DirectoryBlobStore;
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.rundir.RunLock;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Attempt;

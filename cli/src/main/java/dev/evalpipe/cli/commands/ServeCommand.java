@@ -189,7 +189,7 @@ public final class ServeCommand implements Callable<Integer> {
             Objects.requireNonNullElse(port, 0),
             Objects.requireNonNullElse(advertise, host),
             token);
-    Console console = Consoles.start(services, out, address);
+    Console console = Consoles.start(services, out, address, deployment.settings());
     // A token that outlives the process stays out of its log.
     System.out.println(
         fixed.isPresent() ? console.link().replace(token, "$" + CONSOLE_TOKEN) : console.link());

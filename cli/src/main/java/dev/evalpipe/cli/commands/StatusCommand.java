@@ -11,10 +11,12 @@ import dev.evalpipe.runtime.cluster.Presence;
 import dev.evalpipe.schemas.EventType;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.Topic;
+import dev.evalpipe.schemas.attempt.ErrorKind;
 import dev.evalpipe.schemas.avro.Event;
 import dev.evalpipe.schemas.avro.RunEnded;
 import dev.evalpipe.schemas.avro.RunStopping;
 import dev.evalpipe.schemas.run.Progress;
+import dev.evalpipe.schemas.run.RunState;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
@@ -73,7 +75,8 @@ public final class StatusCommand implements Callable<Integer> {
   private static String state(Launch launch) {
     RunEnded ended = launch.ended();
     if (ended != null) {
-      return ended.getState();
+      RunStopping stopping = launch.stopping();
+      return RunState.of(ended).text(stopping == null ? null : new ErrorKind(stopping.getKind()));
     }
     if (launch.stopping() != null) {
       return "stopping";

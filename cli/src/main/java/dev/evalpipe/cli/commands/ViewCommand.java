@@ -2,9 +2,10 @@ package dev.evalpipe.cli.commands;
 
 import dev.evalpipe.broker.Broker;
 import dev.evalpipe.cli.Shutdown;
-import dev.evalpipe.cli.launch.ExporterStatistics;
+import dev.evalpipe.cli.launch.Consoles;
 import dev.evalpipe.console.Console;
 import dev.evalpipe.console.ConsoleAddress;
+import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.schemas.BadInputException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,8 +40,8 @@ public final class ViewCommand implements Callable<Integer> {
     }
     Shutdown.deferFor(CLOSING_TIME);
     try (Console console =
-        Console.start(
-            null, runs, new ExporterStatistics(), new ConsoleAddress(Broker.LOOPBACK, port))) {
+        Consoles.view(
+            runs, new ConsoleAddress(Broker.LOOPBACK, port), Settings.of(System.getenv()))) {
       System.out.println(console.link());
       System.out.flush();
       System.err.println("Open that link in a browser. Ctrl-C stops the console.");

@@ -1,21 +1,23 @@
 package dev.evalpipe.cli.launch;
 
 import dev.evalpipe.console.RunStatistics;
+import dev.evalpipe.console.RunStatistics.PlacedTable;
 import dev.evalpipe.exporter.stats.Comparisons;
 import dev.evalpipe.exporter.stats.Summarizer;
 import dev.evalpipe.exporter.suite.MinimumGate;
 import dev.evalpipe.exporter.suite.SuiteTable;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.schemas.run.Comparison;
+import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.SuiteManifest;
-import dev.evalpipe.schemas.run.Summary;
 import java.util.Map;
 
 /** Hands the exporter's statistics to the console, which does not depend on that service. */
 public final class ExporterStatistics implements RunStatistics {
   @Override
-  public Summary summarize(RunDirectory run) {
-    return Summarizer.summarize(run);
+  public GrowingSummary summarizer(RunManifest manifest) {
+    Summarizer summarizer = new Summarizer(manifest);
+    return new GrowingSummary(summarizer::add, () -> summarizer.summary(manifest));
   }
 
   @Override

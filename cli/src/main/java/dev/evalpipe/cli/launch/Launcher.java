@@ -168,7 +168,7 @@ public final class Launcher implements Service {
     Shutdown.deferFor(STOP_TIMEOUT);
     Services services = pipeline.start(concurrency);
     if (!options.noConsole && !options.detach) {
-      console = Consoles.onDemand(services, options.out);
+      console = Consoles.onDemand(services, options.out, settings);
       System.err.println("Console: " + console.link());
     }
     if (Shutdown.signalled()) {
@@ -213,6 +213,9 @@ public final class Launcher implements Service {
       ended.copy();
     }
     int gateStatus = GateStatus.of(ended.print(gates));
+    if (console != null) {
+      System.err.println("To open the console again: " + Consoles.viewCommand(options.out));
+    }
     int status = ended.allScored() ? 0 : 1;
     if (costLimit != null) {
       ended.directories().forEach(costLimit::count);

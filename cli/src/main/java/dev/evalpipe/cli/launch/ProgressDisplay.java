@@ -6,11 +6,10 @@ import dev.evalpipe.cli.TerminalText;
 import dev.evalpipe.exporter.report.Figures;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.schemas.run.Interval;
+import dev.evalpipe.schemas.run.Pace;
 import dev.evalpipe.schemas.run.Progress;
 import java.io.PrintStream;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.LongSupplier;
@@ -21,18 +20,15 @@ public final class ProgressDisplay implements Service {
   private static final String CLEAR_LINE = "\r\033[K";
   private static final int BAR_WIDTH = 16;
   private static final long LINE_EVERY_MILLIS = 5000;
-  private static final long RATE_WINDOW_MILLIS = 20_000;
   private static final int NOTICES_REMEMBERED = 1000;
-
-  private record RateSample(long millis, int done) {}
 
   private final PrintStream out;
   private final boolean terminal;
   private final LongSupplier clock;
-  private final Deque<RateSample> samples = new ArrayDeque<>();
   private final Cache<String, Boolean> printedNotices =
       Caffeine.newBuilder().maximumSize(NOTICES_REMEMBERED).executor(Runnable::run).build();
   private @Nullable Progress progress;
+  private @Nullable Pace pace;
   private long lastLineMillis;
 
   ProgressDisplay(PrintStream out, boolean terminal, LongSupplier clock) {
@@ -54,7 +50,7 @@ public final class ProgressDisplay implements Service {
         String.format(
             Locale.ROOT,
             "%,d/%,d done, %,d errors",
-            progress.scored() + progress.error(),
+            progress.finished(),
             progress.expected(),
             progress.error());
     String scorer = progress.scores().isEmpty() ? "" : progress.scores().getFirst().scorer();
@@ -84,10 +80,10 @@ public final class ProgressDisplay implements Service {
   synchronized void update(Progress latest) {
     progress = latest;
     long now = clock.getAsLong();
-    samples.add(new RateSample(now, latest.scored() + latest.error()));
-    while (samples.size() > 10 && samples.getFirst().millis() < now - RATE_WINDOW_MILLIS) {
-      samples.removeFirst();
+    if (pace == null) {
+      pace = new Pace(now, latest.finished());
     }
+    pace.update(now, latest.finished());
   }
 
   /** Prints a message above the bar, once. */
@@ -99,12 +95,12 @@ public final class ProgressDisplay implements Service {
   }
 
   synchronized void draw() {
-    if (progress == null) {
+    if (progress == null || pace == null) {
       return;
     }
     long now = clock.getAsLong();
-    int done = samples.getLast().done();
-    String line = describe(progress) + pace(progress.expected() - done, now);
+    int done = progress.finished();
+    String line = describe(progress) + timeLeft(pace, progress.expected() - done, now);
     if (terminal) {
       int filled = (int) ((long) BAR_WIDTH * done / Math.max(1, progress.expected()));
       // Wrapping is off while the bar is drawn, so that a narrow terminal cuts it and does not
@@ -130,14 +126,13 @@ public final class ProgressDisplay implements Service {
     }
   }
 
-  private String pace(int left, long now) {
-    RateSample first = samples.getFirst();
-    double rate =
-        (samples.getLast().done() - first.done()) * 1000.0 / Math.max(1, now - first.millis());
-    if (rate <= 0) {
+  private static String timeLeft(Pace pace, int items, long now) {
+    Long seconds = pace.secondsLeft(items, now);
+    if (seconds == null) {
       return "";
     }
-    Duration rest = Duration.ofSeconds((long) Math.ceil(left / rate));
+    double rate = pace.rate(now);
+    Duration rest = Duration.ofSeconds(seconds);
     return String.format(Locale.ROOT, rate < 10 ? ", %.2f/s" : ", %,.0f/s", rate)
         + String.format(
             Locale.ROOT,

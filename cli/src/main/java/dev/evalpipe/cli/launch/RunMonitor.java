@@ -19,11 +19,9 @@ import dev.evalpipe.schemas.avro.RunGroup;
 import dev.evalpipe.schemas.avro.RunRefused;
 import dev.evalpipe.schemas.avro.RunRequested;
 import dev.evalpipe.schemas.avro.RunStopping;
-import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.run.Progress;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -37,8 +35,6 @@ final class RunMonitor implements Service {
   private static final Duration TICK = Duration.ofMillis(200);
   private static final Duration ANSWER_TIMEOUT = Duration.ofSeconds(5);
   private static final Duration STOP_TIMEOUT = Duration.ofSeconds(15);
-  private static final List<String> SERVICES =
-      List.of("loader", "sandbox", "agent", "scorer", "exporter");
 
   private final BrokerConnection connection;
   private final Map<String, Launch> byRunId = new LinkedHashMap<>();
@@ -150,17 +146,13 @@ final class RunMonitor implements Service {
   }
 
   private void reportMissingServices() {
-    List<String> missing =
-        SERVICES.stream().filter(service -> connection.workerCount(service) == 0).toList();
-    if (missing.equals(SERVICES)) {
+    if (BrokerConnection.SERVICES.stream()
+        .allMatch(service -> connection.workerCount(service) == 0)) {
       display.notice(
           "Waiting: no service can be heard. Either the broker is down, or none was started with"
               + " 'evalpipe serve'.");
-    } else if (connection.peers().canDetectDeadWorkers()) {
-      for (String service : missing) {
-        display.notice(
-            "Waiting: no %s is running. Start one with 'evalpipe serve %1$s'.".formatted(service));
-      }
+    } else {
+      connection.missingServices().forEach(display::notice);
     }
   }
 
@@ -187,23 +179,14 @@ final class RunMonitor implements Service {
       progress.put(runId, Json.read(update.data(), Progress.class));
       // A resumed run that reported late would add its earlier items to the rate.
       if (launches().stream().allMatch(it -> it.over() || progress.containsKey(it.runId()))) {
-        display.update(byRunId.size() == 1 ? requireNonNull(progress.get(runId)) : total());
+        display.update(
+            byRunId.size() == 1
+                ? requireNonNull(progress.get(runId))
+                : Progress.total(progress.values()));
       }
     } else {
       String message = Json.read(update.data(), JsonNode.class).path("message").asText();
       display.notice(runId == null || byRunId.size() == 1 ? message : runId + ": " + message);
     }
-  }
-
-  /** The counts of all runs. Their scores have no common mean. */
-  private Progress total() {
-    Collection<Progress> runs = progress.values();
-    return new Progress(
-        runs.stream().mapToInt(Progress::expected).sum(),
-        runs.stream().mapToInt(Progress::scored).sum(),
-        runs.stream().mapToInt(Progress::error).sum(),
-        Map.of(),
-        List.of(),
-        Usage.NONE);
   }
 }

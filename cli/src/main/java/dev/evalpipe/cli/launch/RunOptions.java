@@ -87,10 +87,14 @@ public final class RunOptions {
     return resumeCommand(baseId, null);
   }
 
+  /** As the user calls it. */
+  static String program() {
+    return System.getProperty("evalpipe.command", "evalpipe");
+  }
+
   /** The same, with another value for {@code --max-cost} unless that is null. */
   String resumeCommand(String baseId, @Nullable String higherLimit) {
-    List<String> words =
-        new ArrayList<>(List.of(System.getProperty("evalpipe.command", "evalpipe")));
+    List<String> words = new ArrayList<>(List.of(program()));
     words.addAll(requireNonNull(command).root().commandLine().getParseResult().originalArgs());
     words.removeAll(List.of("--redo-all", "--endpoint-moved", "--detach"));
     for (int i = 0; higherLimit != null && i < words.size(); i++) {

@@ -94,7 +94,10 @@ class ClusterRecordTest {
     out = directory.resolve("results");
     console =
         Consoles.start(
-            services, directory.resolve("elsewhere"), new ConsoleAddress("127.0.0.1", 0));
+            services,
+            directory.resolve("elsewhere"),
+            new ConsoleAddress("127.0.0.1", 0),
+            Settings.of(Map.of("EVALPIPE_STATE_DIR", directory.toString())));
   }
 
   @AfterAll

@@ -25,12 +25,14 @@ import org.junit.jupiter.api.io.TempDir;
 class ConsoleTest {
   private static final String MARKUP =
       "<img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>";
+  private static final String STATE = "h1 + .pill";
   private static final int TASKS = 12;
   private static final int LAST_BEFORE_PAUSE = 8;
 
   @TempDir Path directory;
 
   private final CompletableFuture<Void> more = new CompletableFuture<>();
+  private final CompletableFuture<Void> last = new CompletableFuture<>();
 
   @Test
   void followsALiveRunOpensAFailedItemComparesRunsAndDrawsBothSchemaVersions() throws Exception {
@@ -76,9 +78,27 @@ class ConsoleTest {
           .sees("main", CaseTemplate.files("my_case").get("case.yaml").strip());
 
       assertThat(browser.errors()).isEmpty();
-      run.signal("TERM").finish().expect(1);
-      browser.clickLink("Runs").sees("#offline:not([hidden])", "evalpipe view");
+      browser.clickLink("Runs").clickLink("r-careful").seesOnly(STATE, "running");
+      assertThat(run.signal("TERM").finish().expect(1).err()).contains("evalpipe view results");
+      followResumeAndRestart(browser, evalpipe, careful);
     }
+  }
+
+  /** The page stays open throughout, and is never sent to a new link. */
+  private void followResumeAndRestart(Browser browser, Evalpipe evalpipe, Path careful)
+      throws Exception {
+    browser.seesOnly(STATE, "cancelled").sees("#offline", "has stopped", "evalpipe view /");
+
+    Evalpipe.Running resumed =
+        evalpipe.start("run", careful, "--model", "openai/m", "--run-id", "r-careful");
+    browser.seesOnly(STATE, "running").seesOnly("#offline[hidden]", "");
+    last.complete(null);
+    resumed.finish().expect(1);
+    browser.seesOnly(STATE, "done").sees(".tiles", "Finished12 of 12", "0.909");
+    browser.sees("#offline", "has stopped");
+
+    evalpipe.start("view");
+    browser.seesOnly("#offline[hidden]", "").clickLink("Items").sees(".matching", "12 items");
   }
 
   private void followLiveRun(Browser browser) {
@@ -168,7 +188,8 @@ class ConsoleTest {
   }
 
   /**
-   * With the careful prompt: one error, one wrong answer, a pause, and a last task that never ends.
+   * With the careful prompt: one error, one wrong answer, a pause, and a last task that waits for
+   * the resume.
    */
   private Answer answer(ModelRequest request) {
     if (!request.prompt().startsWith("Add 1 to ")) {
@@ -183,7 +204,7 @@ class ConsoleTest {
       case 2 -> Answer.text(MARKUP + " The **answer** is 3.").thinking("Two and one.");
       case 4 -> Answer.text("The answer is 44.");
       case 7 -> Answer.error(400, "not this one");
-      case TASKS -> right.once(new CompletableFuture<>());
+      case TASKS -> right.once(last);
       default -> n > LAST_BEFORE_PAUSE ? right.once(more) : right;
     };
   }

@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter.report;
 
+import dev.evalpipe.schemas.attempt.ItemError;
 import dev.evalpipe.schemas.attempt.Sandboxing;
 import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.run.Difference;
@@ -65,8 +66,14 @@ final class SummaryDocument {
   }
 
   private Document document() {
+    ItemError reason = manifest.reason();
     return new Document(
-        summary.caseId() + ": run " + summary.runId() + " (" + Figures.word(summary.state()) + ")",
+        summary.caseId()
+            + ": run "
+            + summary.runId()
+            + " ("
+            + summary.state().text(reason == null ? null : reason.kind())
+            + ")",
         lead(),
         List.of(
             estimates("Scores", cellRows()),

@@ -105,7 +105,7 @@ public final class Summarizer {
     return realized.conditions();
   }
 
-  /** Call this once, with the manifest that has the run's final state and time. */
+  /** Of the results so far, with the run's state and time from that manifest. */
   public synchronized Summary summary(RunManifest latest) {
     Map<String, Map<String, int[]>> members = groups.members();
     List<Summary.CellSummary> cellSummaries =

@@ -2,6 +2,7 @@ package dev.evalpipe.exporter.stats;
 
 import dev.evalpipe.schemas.plan.DataSelection;
 import dev.evalpipe.schemas.plan.DataSelection.GroupSize;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
@@ -16,7 +17,7 @@ final class TaskGroups {
 
   private final int tasks;
   private final BitSet identified = new BitSet();
-  private final Map<String, Map<String, IntStream.Builder>> columns = new LinkedHashMap<>();
+  private final Map<String, Map<String, List<Integer>>> columns = new LinkedHashMap<>();
   private final Map<String, Map<String, Integer>> sizes = new LinkedHashMap<>();
 
   /** The sizes may name a group more than once, as those of several shards do. */
@@ -36,10 +37,9 @@ final class TaskGroups {
     identified.set(task);
     groups.forEach(
         (column, value) -> {
-          Map<String, IntStream.Builder> values =
-              columns.computeIfAbsent(column, _ -> new TreeMap<>());
+          Map<String, List<Integer>> values = columns.computeIfAbsent(column, _ -> new TreeMap<>());
           if (values.size() <= DataSelection.MOST_GROUPS) {
-            values.computeIfAbsent(value, _ -> IntStream.builder()).add(task);
+            values.computeIfAbsent(value, _ -> new ArrayList<>()).add(task);
           }
         });
   }
@@ -63,7 +63,7 @@ final class TaskGroups {
         .toList();
   }
 
-  /** The positions of the tasks, by column and value. Call this once. */
+  /** The positions of the tasks, by column and value. */
   Map<String, Map<String, int[]>> members() {
     Map<String, Map<String, int[]>> members = new LinkedHashMap<>();
     columns.forEach(
@@ -72,7 +72,7 @@ final class TaskGroups {
                 (value, positions) ->
                     members
                         .computeIfAbsent(column, _ -> new TreeMap<>())
-                        .put(value, positions.build().sorted().toArray())));
+                        .put(value, positions.stream().mapToInt(task -> task).sorted().toArray())));
     oversizedColumns().forEach(members::remove);
     members.forEach((column, groups) -> fill(groups, sizes.getOrDefault(column, Map.of())));
     return members;

@@ -16,6 +16,7 @@ import dev.evalpipe.runtime.stage.RecordRunner;
 import dev.evalpipe.runtime.stage.StageLoop;
 import dev.evalpipe.runtime.stage.Stages;
 import dev.evalpipe.schemas.BadInputException;
+import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.Topic;
 import dev.evalpipe.schemas.avro.Event;
 import dev.evalpipe.schemas.avro.Heartbeat;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
+import java.util.function.ObjLongConsumer;
 
 /**
  * Opens and closes a process's Kafka clients. Only wiring code holds it: a service takes the parts
@@ -43,6 +45,10 @@ public record BrokerConnection(
     ItemQueries itemQueries,
     Service subscription)
     implements Service {
+
+  /** The services that a run needs, in the order in which an item passes them. */
+  public static final List<String> SERVICES =
+      List.of("loader", "sandbox", "agent", "scorer", "exporter");
 
   /**
    * Connects, and returns once it has read every run so far.
@@ -95,6 +101,30 @@ public record BrokerConnection(
         ledgers,
         itemQueries,
         Service.of(deployment.watchBroker(kafka), subscription));
+  }
+
+  /** A line for each service that is known to have no worker. */
+  public List<String> missingServices() {
+    return SERVICES.stream()
+        .filter(service -> peers.canDetectDeadWorkers() && workerCount(service) == 0)
+        .map("Waiting: no %s is running. Start one with 'evalpipe serve %<s'."::formatted)
+        .toList();
+  }
+
+  /** Hands over the status updates of that last span, each with its time on the broker's clock. */
+  public void replayStatus(Duration span, ObjLongConsumer<StatusUpdates.StatusUpdate> listener) {
+    reader.readRecent(
+        Topic.WORKERS,
+        span,
+        record ->
+            reader
+                .tryDecode(Topic.WORKERS, record)
+                .filter(beat -> beat.getSubject().equals(StatusUpdates.SUBJECT))
+                .ifPresent(
+                    beat ->
+                        listener.accept(
+                            Json.read(beat.getData(), StatusUpdates.StatusUpdate.class),
+                            record.timestamp())));
   }
 
   /** How many workers of the service are alive. */

@@ -105,6 +105,11 @@ public final class Peers implements Service {
         && now - connectedSinceNanos > TIMEOUT.toNanos();
   }
 
+  /** The time since the last heartbeat from anyone, this worker included. */
+  public Duration silence() {
+    return Duration.ofNanos(System.nanoTime() - lastHeartbeatNanos);
+  }
+
   /** Applies the topic's next record. */
   void apply(Heartbeat beat) {
     long now = System.nanoTime();

@@ -41,6 +41,7 @@ public final class StageLoop implements Service {
   private final MembershipLease lease = new MembershipLease();
   private final Scheduler scheduler;
   private final List<Gauge> gauges;
+  private final Service load;
   private final Thread thread;
   private volatile long lag;
   private volatile long closedNanos;
@@ -68,6 +69,7 @@ public final class StageLoop implements Service {
             gauge("evalpipe.stage.lag", () -> lag),
             gauge("evalpipe.stage.unfinished", () -> lag + scheduler.counts().running()),
             gauge("evalpipe.stage.partitions", scheduler::partitionCount));
+    this.load = WorkerLoad.announce(peers, stage.name(), this::loadSample);
     this.thread = Thread.ofPlatform().daemon().name(stage.name() + "-loop").start(this::run);
   }
 
@@ -81,6 +83,12 @@ public final class StageLoop implements Service {
       Threads.join(thread);
     }
     gauges.forEach(metrics::remove);
+    load.close();
+  }
+
+  private WorkerLoad.LoadSample loadSample() {
+    Scheduler.RecordCounts counts = scheduler.counts();
+    return new WorkerLoad.LoadSample(System.nanoTime(), counts.finished(), lag, counts.running());
   }
 
   private Gauge gauge(String name, Supplier<Number> value) {
