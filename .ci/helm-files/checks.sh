@@ -71,8 +71,8 @@ check_network() {
   for part in broker:9092 store:8333 agent:9100 console:8080; do
     port=${part#*:}
     address=$(k get pod -l "$component=${part%:*}" -o 'jsonpath={.items[0].status.podIP}')
-    await kubectl -n default exec helm-test -- nc -z -w 2 "$address" "$port"
-    await kubectl -n "$sandboxes" exec public -- sh -c "! nc -z -w 2 $address $port"
+    await kubectl -n default exec helm-test -- nc -w 2 "$address" "$port" -e true
+    await kubectl -n "$sandboxes" exec public -- sh -c "! nc -w 2 $address $port -e true"
   done
   kubectl -n "$sandboxes" exec public -- nslookup "evalpipe-broker.$namespace.svc.cluster.local"
   kubectl -n "$sandboxes" delete pod public --now
