@@ -21,7 +21,14 @@ import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.HexFormat;
+import java.io.InputStream;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import dev.evalpipe.api.sandbox.BlockingRun;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
@@ -122,6 +129,23 @@ class RockFaultsTest {
     RunningSandbox sandbox = bench.start(rockProfile());
     rock.kill(rock.running().getFirst());
     assertFails(() -> run(sandbox, "true"), Reason.LOST, "has died");
+  }
+
+  @Test
+  void shellsThatWereKilledWhileIdleCostNoOtherProcess() throws Exception {
+    RunningSandbox sandbox = bench.start(rockProfile());
+    output(sandbox, "sleep 64 >/dev/null 2>&1 &");
+    String meet = "touch $$.here; until [ $(ls | wc -l) = 3 ]; do sleep 0.05; done";
+    try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+      Callable<String> command = () -> output(sandbox, meet);
+      for (Future<String> each : threads.invokeAll(List.of(command, command, command))) {
+        each.get();
+      }
+    }
+    Command kill = Command.sh("kill -9 $(grep -ls 'evalpipe_lin[e]' /proc/[0-9]*/cmdline | cut -d/ -f3)");
+    BlockingRun.complete(listener -> sandbox.start(kill, InputStream.nullInputStream(), listener), _ -> {});
+
+    assertThat(processes(sandbox)).contains("sleep 64");
   }
 
   @Test

@@ -2,22 +2,27 @@ package dev.evalpipe.sandbox.rock;
 
 import java.time.Duration;
 
-/** Pauses between tries, each twice as long as the last up to a second, until a time is used up. */
+/**
+ * Pauses between tries until a time is used up. Each is twice the last, up to a second or a tenth of
+ * the time so far, since a status call is costly for ROCK and an image may take minutes to pull.
+ */
 final class Backoff {
-  private final long end;
+  private final long start = System.nanoTime();
+  private final Duration allowed;
   private long pauseMillis = 50;
 
   Backoff(Duration allowed) {
-    end = System.nanoTime() + allowed.toNanos();
+    this.allowed = allowed;
   }
 
   /** False, at once, if the time is used up. */
   boolean pause() throws InterruptedException {
-    if (System.nanoTime() - end > 0) {
+    long elapsedMillis = Duration.ofNanos(System.nanoTime() - start).toMillis();
+    if (elapsedMillis >= allowed.toMillis()) {
       return false;
     }
     Thread.sleep(pauseMillis);
-    pauseMillis = Math.min(2 * pauseMillis, 1000);
+    pauseMillis = Math.min(2 * pauseMillis, Math.max(1000, elapsedMillis / 10));
     return true;
   }
 }

@@ -81,6 +81,14 @@ final class RockChannel {
 
   /** Runs functions of streams.sh. The script is made for the seconds that it may wait. */
   String run(IntFunction<String> script, List<String> arguments) {
+    if (streamsCut) {
+      execute(_ -> ":", List.of());
+      throw lose("ROCK failed for a while under a command");
+    }
+    return execute(script, arguments);
+  }
+
+  private String execute(IntFunction<String> script, List<String> arguments) {
     List<String> detached = List.copyOf(toDetach);
     String start = PRELUDE + "detach " + String.join(" ", detached) + "\n";
     Map<String, Object> more = Map.of("env", MARK, "cwd", "/");
@@ -90,9 +98,6 @@ final class RockChannel {
                 client.execute(id, argv(OWN_SHELL, start + script.apply(wait), arguments), more),
             RockChannel::exitedWell);
     detached.forEach(toDetach::remove);
-    if (streamsCut) {
-      throw lose("ROCK failed for a while under a command");
-    }
     return output(reply);
   }
 

@@ -29,6 +29,15 @@ final class RockSandbox implements SandboxInstance {
   private static final String INIT =
       ShellCode.resource(RockSandbox.class, "/dev/evalpipe/sandbox/container/init.sh");
 
+  /** Suits BusyBox's tar too. Status 1 means that a file changed while it was read. */
+  private static final String PACK =
+      """
+      for path; do
+        shift
+        if [ -e "$path" ] || [ -L "$path" ]; then set -- "$@" ".$path"; fi
+      done
+      [ $# = 0 ] || tar -cf - "$@" || [ $? = 1 ]""";
+
   /** To streams.sh, root with all of the container's privileges. */
   private static final String PRIVILEGED = "";
 
@@ -137,6 +146,11 @@ final class RockSandbox implements SandboxInstance {
     String unpack = "mount -o remount,bind,rw \"$0\" && tar -xpf - -C \"$0\"";
     List<String> command = List.of("unshare", "--mount", "sh", "-c", unpack, directory);
     execWithOwnTools(PRIVILEGED, ShellCode.words(command), tar, _ -> {});
+  }
+
+  @Override
+  public void download(List<String> paths, TarReader reader) {
+    exec(ShellCode.with(PACK, paths), InputStream.nullInputStream(), tar -> reader.read(tar, "/"));
   }
 
   /** ROCK gives no access to an image, so this takes a new container for a moment. */

@@ -251,10 +251,22 @@ final class CommandRunner {
     return attempt(job, Command.ROOT, null);
   }
 
-  /** With a marker, a job that times out or is interrupted is killed with all that it started. */
+  /** A backend that does not poll idle shells learns only now that one was killed meanwhile. */
   private JobResult attempt(ShellJob job, String user, @Nullable String marker)
       throws InterruptedException {
-    PersistentShell shell = reserve(user);
+    while (true) {
+      PersistentShell shell = reserve(user);
+      boolean wasIdle = shell.idle();
+      JobResult result = attemptOn(shell, job, user, marker);
+      if (!wasIdle || result.end() != JobEnd.NOT_STARTED) {
+        return result;
+      }
+    }
+  }
+
+  /** With a marker, a job that times out or is interrupted is killed with all that it started. */
+  private JobResult attemptOn(PersistentShell shell, ShellJob job, String user, @Nullable String marker)
+      throws InterruptedException {
     JobEnd end = JobEnd.TIMED_OUT;
     try {
       JobResult result = shell.run(job, timeout);

@@ -17,10 +17,11 @@ if [ -e $home/isolated ]; then
   hostname "$token" 2>/dev/null || echo "$token" >/proc/sys/kernel/hostname
   echo "127.0.1.1 $token" >>/etc/hosts
   mkdir -m 1777 /tmp/.evalpipe
+  # Without -x, which BusyBox lacks, what ROCK mounts deeper in /tmp would be copied too.
   for entry in /tmp/* /tmp/.[!.]*; do
     case ${entry#/tmp/} in
       .evalpipe | miniforge | local_files | docker_run*.sh | rocklet-venv) ;;
-      *) [ ! -e "$entry" ] || cp -ax "$entry" /tmp/.evalpipe ;;
+      *) [ ! -e "$entry" ] || cp -ax "$entry" /tmp/.evalpipe || cp -a "$entry" /tmp/.evalpipe ;;
     esac
   done
   mount --bind /tmp/.evalpipe /tmp
