@@ -11,7 +11,7 @@ import java.util.regex.Pattern;
  * Lets a request in only with the token as the first part of its path. Unlike a cookie, a path is
  * never sent to another port of this machine, and every view's URL works when it is pasted.
  */
-record AccessCheck(String token, String hostName, Handover handover) {
+record AccessCheck(String token, String hostName, Handover handover, OpenPages pages) {
   private static final String POLICY =
       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self';"
           + " font-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none';"
@@ -56,6 +56,7 @@ record AccessCheck(String token, String hostName, Handover handover) {
   private void answerWithoutToken(HttpServerResponse response, String offered) {
     Handover.Ticket ticket = handover.useInherited();
     if (ticket != null && Tokens.matches(ticket.pass(), offered)) {
+      pages.expectOne();
       response.end(token);
       return;
     }

@@ -1,5 +1,6 @@
 package dev.evalpipe.console;
 
+import dev.evalpipe.schemas.avro.RunEnded;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.Service;
@@ -64,9 +65,11 @@ final class ClusterRuns implements Service {
     return newest == null && !ids().contains(runId) ? null : remote(runId).stored(newest);
   }
 
-  /** A launch of which nothing is stored, as a run with no results. Null where its plan is gone. */
+  /** A launch of which nothing is stored, as a run with no results. Null where its blobs are gone. */
   @Nullable RunReader planned(Launch launch) {
-    return remote(launch.runId()).planned(launch);
+    RunEnded ended = launch.ended();
+    boolean resultsAreGone = ended != null && ended.getFiles() != null;
+    return resultsAreGone ? null : remote(launch.runId()).planned(launch);
   }
 
   Optional<SuiteManifest> suite(String id) {
@@ -130,12 +133,13 @@ final class ClusterRuns implements Service {
       if (!stage.equals(readAs) || (!settled && System.nanoTime() - nextReadNanos >= 0)) {
         readAs = stage;
         settled = false;
-        if (live) {
-          reading(() -> refresh(newest));
+        boolean mustExist = live || reader != null;
+        if (mustExist) {
+          reading(() -> refresh(newest, live));
         } else {
-          refreshEnded(newest);
+          refreshOld(newest);
         }
-        nextReadNanos = System.nanoTime() + (live ? REFRESH : RELIST).toNanos();
+        nextReadNanos = System.nanoTime() + (mustExist ? REFRESH : RELIST).toNanos();
       }
       return reader;
     }
@@ -150,32 +154,34 @@ final class ClusterRuns implements Service {
           plannedLaunch = launch;
         } catch (IOException | RuntimeException e) {
           LOG.debug("The plan of {} cannot be read", id, e);
+          plannedLaunch = launch.over() ? launch : null;
         }
       }
       return plannedReader;
     }
 
     /** Its blobs may have been cleaned up, which is no fault of the store. */
-    private void refreshEnded(@Nullable Launch newest) {
+    private void refreshOld(@Nullable Launch newest) {
       try {
-        refresh(newest);
-        settled = true;
+        refresh(newest, false);
       } catch (RuntimeException e) {
         LOG.debug("The run {} cannot be read from the blob store", id, e);
       }
     }
 
-    private void refresh(@Nullable Launch newest) {
+    private void refresh(@Nullable Launch newest, boolean live) {
       Optional<StoredRun> found = newest == null ? stored.find(id) : stored.of(newest);
-      if (found.isEmpty()) {
-        return;
-      }
+      found.ifPresent(this::mirror);
+      settled = !live;
+    }
+
+    private void mirror(StoredRun found) {
       if (mirror == null || directory == null) {
         directory = newDirectory();
         mirror = new RunMirror(sources.blobs(), directory);
       }
       int generation = mirror.generation();
-      mirror.update(found.get());
+      mirror.update(found);
       RunDirectory run = new RunDirectory(directory);
       mirror.fetch(run.manifestFile());
       if (run.exists() && (reader == null || generation != mirror.generation())) {

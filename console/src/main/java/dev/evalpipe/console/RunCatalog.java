@@ -195,14 +195,18 @@ final class RunCatalog implements Service {
 
   /** What holds up all live runs, or keeps the console from seeing them. */
   List<String> faults(Path stateDirectory) {
-    if (broker == null || launches().values().stream().allMatch(Launch::over)) {
+    if (broker == null) {
       return List.of();
     }
-    List<String> faults = new ArrayList<>(broker.sources().connection().missingServices());
+    List<String> faults = new ArrayList<>();
     String store = broker.stored().failure();
     if (store != null) {
       faults.add("The blob store cannot be read, so the newest items are not shown: " + store);
     }
+    if (launches().values().stream().allMatch(Launch::over)) {
+      return faults;
+    }
+    faults.addAll(broker.sources().connection().missingServices());
     // A broker in this process cannot carry a notice once its own disk is full.
     Stream.of(stateDirectory, local.root())
         .filter(

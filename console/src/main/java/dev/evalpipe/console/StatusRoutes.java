@@ -30,7 +30,7 @@ final class StatusRoutes {
         .handler(context -> context.request().toWebSocket().onSuccess(pages::add));
     routes
         .router()
-        .get("/")
+        .getWithRegex("/([a-z]+\\.js)?")
         .handler(
             context -> {
               pages.expectOne();

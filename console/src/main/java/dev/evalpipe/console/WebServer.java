@@ -33,7 +33,7 @@ final class WebServer implements Service {
                     new FileSystemOptions()
                         .setClassPathResolvingEnabled(false)
                         .setFileCachingEnabled(false)));
-    AccessCheck access = new AccessCheck(address.token(), address.name(), handover);
+    AccessCheck access = new AccessCheck(address.token(), address.name(), handover, pages);
     Router router = Router.router(vertx);
     router.route("/" + address.token() + "/*").subRouter(routes(reopening, handover));
     this.handler =
