@@ -11,6 +11,7 @@ const GAPS = {
   over_budget: 'No diff: other files used up the room for diffs.',
   unreadable: 'No diff: the file could not be read.',
 };
+const HEADER = /^(?:diff --git|index|---|\+\+\+) |^(?:new|deleted) file mode 100644$/;
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
 
 /** Diffs are open until they fill this many lines. */
@@ -28,7 +29,7 @@ function linesOf(diff) {
     if (kind) {
       const before = kind !== 'added' && next.before++;
       lines.push({ kind, before, after: kind !== 'removed' && next.after++, text: line });
-    } else if (next || !/^(diff --git|index|---|\+\+\+) /.test(line)) {
+    } else if (next || !HEADER.test(line)) {
       lines.push({ kind: 'note', text: line });
     }
   }

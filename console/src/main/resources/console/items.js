@@ -16,7 +16,10 @@ const SCORE_RANGES = [
   ['0.000001..', 'Score above 0'],
 ];
 
-const scorersOf = (summary) => [...new Set(summary.cells.flatMap((c) => Object.keys(c.scores)))];
+/** On a live run, the rows may have values that the summary had not when the page opened. */
+function scorersOf({ cells }, { rows }) {
+  return [...new Set([...cells, ...rows].flatMap(({ scores }) => Object.keys(scores)))];
+}
 
 const capitalized = (name) => name[0].toUpperCase() + name.slice(1);
 
@@ -27,7 +30,8 @@ const causeOption = (cause) =>
     ? words(cause)
     : `failed check: ${causeName(cause).replace(/^check /, '')}`;
 
-function filters({ card, summary }, counts, query, change, type) {
+function filters({ card, summary }, page, query, change, type) {
+  const { counts } = page;
   const menu = (name, label, options) =>
     select(label, options, query[name] ?? '', (value) => change({ [name]: value }));
   const choice = (name, label, options) => options.length > 2 && menu(name, label, options);
@@ -41,7 +45,7 @@ function filters({ card, summary }, counts, query, change, type) {
     ];
     return menu(name, label, [['', any], ...[...values].map(option)]);
   };
-  const scorers = scorersOf(summary);
+  const scorers = scorersOf(summary, page);
   const groups = new Map(
     summary.cells
       .flatMap((cell) => cell.groups)
@@ -107,7 +111,7 @@ function rows({ card, summary }, page, query) {
   const variants = shortNames(card.cells);
   const tasks = shortNames(page.rows.map((row) => row.task_id));
   const variant = (row) => h('span', { title: card.cells[row.cell] }, variants[row.cell]);
-  const scorers = scorersOf(summary).filter(
+  const scorers = scorersOf(summary, page).filter(
     (scorer, i) => i < MOST_SCORE_COLUMNS || scorer === query.scorer,
   );
   const task = (row) => [
@@ -137,13 +141,13 @@ function rows({ card, summary }, page, query) {
   );
 }
 
-function listOf(run, page, query, live) {
+function listOf(run, page, query) {
   const turn = (label, to) => {
     const href = link(['run', run.card.id, 'items'], { ...query, page: to });
     return h('a.button', { href: to >= 1 && to <= page.pages && href }, label);
   };
   if (page.matching === 0)
-    return empty(live ? 'No finished item matches yet.' : 'No item matches.');
+    return empty(run.card.state === 'running' ? 'No finished item matches yet.' : 'No item matches.');
   return [
     h(
       '.card.items',
@@ -159,22 +163,19 @@ function listOf(run, page, query, live) {
   ];
 }
 
-export function itemsTab(body, run, opened, signal, live) {
+export function itemsTab(body, run, opened, signal) {
   const query = { ...opened };
   const list = h('.stack.found');
   let asking = new AbortController();
   let loaded = null;
   let typing;
 
-  const draw = (counts, content) => {
+  const draw = (page, content) => {
     update(list, content);
-    update(body, filters(run, counts, query, change, type), list);
+    update(body, filters(run, page, query, change, type), list);
     list.ariaBusy = null;
   };
-  const show = (page) => {
-    draw(page.counts, listOf(run, page, query, live));
-    return live;
-  };
+  const show = (page) => draw(page, listOf(run, page, query));
   /** The server cannot break off a search, so a newer one waits for it, and only the newest is sent. */
   const load = () => {
     asking.abort();
@@ -184,7 +185,7 @@ export function itemsTab(body, run, opened, signal, live) {
       !current.aborted && follow(['runs', run.card.id, 'items'], { ...query }, current, show);
     loaded = Promise.resolve(loaded)
       .then(ask)
-      .catch((failure) => !current.aborted && draw({}, empty(failure.message)));
+      .catch((failure) => !current.aborted && draw({ counts: {}, rows: [] }, empty(failure.message)));
     return loaded;
   };
   function change(changes) {

@@ -75,6 +75,8 @@ final class ItemIndex {
   private final List<@Nullable Object> openedFileKeys;
   private long resultsRead;
   private volatile @Nullable Plan plan;
+  private List<Object> lastAsked = List.of();
+  private List<ItemRow> lastRows = List.of();
 
   /** By their text, the one that was used last at the end. */
   private final SequencedMap<String, TextSearch> searches = new LinkedHashMap<>();
@@ -100,15 +102,15 @@ final class ItemIndex {
     int[] matching = matches.indexes();
     int pages = Math.max(1, Math.ceilDiv(matching.length, PAGE));
     int page = Math.min(filter.page(), pages);
-    int[] shown = Arrays.stream(matching).skip((page - 1L) * PAGE).limit(PAGE).toArray();
-    List<String> questions =
-        ItemPrompts.withoutSharedStart(Arrays.stream(shown).mapToObj(this::question).toList());
-    TextSearch search = searches.get(filter.search());
-    List<ItemRow> rows =
-        IntStream.range(0, shown.length)
-            .mapToObj(i -> row(shown[i], questions.get(i), search))
-            .toList();
-    return new ItemPage(matching.length, page, pages, rows, matches.counts());
+    List<Integer> shown =
+        Arrays.stream(matching).skip((page - 1L) * PAGE).limit(PAGE).boxed().toList();
+    // An open page asks each second, and mostly for the same rows.
+    List<Object> asked = List.of(shown, filter.search(), scores.size());
+    if (!asked.equals(lastAsked)) {
+      lastRows = rows(shown, searches.get(filter.search()));
+      lastAsked = asked;
+    }
+    return new ItemPage(matching.length, page, pages, lastRows, matches.counts());
   }
 
   synchronized ItemDetail item(int index, ItemFilter filter) {
@@ -234,6 +236,14 @@ final class ItemIndex {
     fetch.accept(run.trajectories().file());
     search.readNewLines(resultsRead, this::unsentIfUnscored);
     return search;
+  }
+
+  private List<ItemRow> rows(List<Integer> shown, @Nullable TextSearch search) {
+    List<String> questions =
+        ItemPrompts.withoutSharedStart(shown.stream().map(this::question).toList());
+    return IntStream.range(0, shown.size())
+        .mapToObj(i -> row(shown.get(i), questions.get(i), search))
+        .toList();
   }
 
   private ItemRow row(int index, String question, @Nullable TextSearch search) {

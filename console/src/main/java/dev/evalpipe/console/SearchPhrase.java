@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class SearchPhrase {
   private static final int LONGEST = 500;
-  private static final int SHOWN_BEFORE = 50;
-  private static final int SHOWN_AFTER = 160;
+  private static final int SHOWN_BEFORE = 40;
+  private static final int SHOWN_AFTER = 80;
 
   /** A space, or what some writer of JSON escapes. */
   private static final Pattern NOT_VERBATIM = Pattern.compile("[^!-~]|[\"\\\\/<>&'=]");
