@@ -92,11 +92,12 @@ class ReleasedRunsTest {
     for (String run : RESULTS.keySet()) {
       assertThat(get(api)).contains('"' + run + '"');
       assertThat(get(api + "/" + run)).contains("openai/");
-      assertThat(get(api + "/" + run + "/items")).contains("scored");
+      assertThat(get(api + "/" + run + "/items")).contains("\"status\":\"scored\"");
       assertThat(get(api + "/" + run + "/items/0")).containsPattern("Add 1|Say|Pick|base.txt");
       assertThat(evalpipe.results(run)).hasSize(RESULTS.get(run));
     }
     assertThat(get(api + "/agent/items/0")).contains("tee sum.txt");
+    assertThat(get(api + "/agent/items?q=tee+sum")).contains("\"hit\":\"tee sum\"");
   }
 
   @Test

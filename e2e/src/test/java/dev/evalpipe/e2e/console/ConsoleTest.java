@@ -121,7 +121,7 @@ class ConsoleTest {
     browser
         .clickLink("Items")
         .sees(".matching", "11 items")
-        .click("//option[.='Error']")
+        .click("//option[.='Error (1)']")
         .sees("tbody", "Add 1 to 7");
     assertThat(browser.reload().seesOnly(".matching", "1 item").texts("tbody tr")).hasSize(1);
     browser.clickLink("7").sees("aside", "No score", "not this one");
