@@ -58,7 +58,7 @@ async function show() {
   }
   if (signal.aborted) return;
   for (const tab of document.querySelectorAll('.bar nav a')) {
-    tab.ariaCurrent = tab.dataset.section.startsWith(name) ? 'page' : null;
+    tab.ariaCurrent = tab.dataset.section.split(' ').includes(name) ? 'page' : null;
   }
   document.title = `${view.querySelector('h1')?.textContent ?? 'Console'} · evalpipe`;
   const { folds, focus } = savePlace();

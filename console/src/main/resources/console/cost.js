@@ -31,13 +31,21 @@ export function costTile(total, byRole) {
   const roles = rolesIn(byRole);
   const priced = total.cost_usd != null;
   const names = (some) => some.map(({ name }) => name.toLowerCase()).join(', ');
-  const counted = roles.filter((role) => !priced || role.cost_usd != null);
-  const unpriced = roles.filter((role) => !counted.includes(role));
+  const unpriced = roles.filter((role) => priced && role.cost_usd == null);
+  const counted = roles.filter((role) => !unpriced.includes(role));
+  const smallest = Math.min(...roles.map((role) => role.cost_usd || Infinity), total.cost_usd ?? 0);
+  const amount = (usage) =>
+    priced ? cost(usage, smallest) : compact(usage.input_tokens + usage.output_tokens);
+  // A live run's total can be ahead of its parts.
+  const current = sum(roles).input_tokens === total.input_tokens;
+  const parts = current
+    ? counted.map((role) => note(`${role.name} ${amount(role)}`))
+    : note(`Of ${names(counted)}`);
   return tile(
     priced ? 'Cost' : 'Tokens',
-    priced ? cost(total) : compact(total.input_tokens + total.output_tokens),
+    amount(total),
     note(tokens(total)),
-    roles.some(({ role }) => role !== 'agents') && note(`of ${names(counted)}`),
+    roles.some(({ role }) => role !== 'agents') && parts,
     unpriced.length > 0 && h('.small.warning', `No price for ${names(unpriced)}`),
   );
 }

@@ -3,6 +3,8 @@ import { isContent, keep, listen, setVersion } from './update.js';
 
 export { update } from './update.js';
 
+const NOTES_SHOWN = 2;
+
 function build(element, classes, parts) {
   if (classes.some(Boolean)) element.classList.add(...classes.filter(Boolean));
   for (const part of parts.flat(Infinity)) {
@@ -49,12 +51,25 @@ export const card = (title, aside, ...body) =>
     body,
   );
 
-export const notes = (texts) =>
-  texts.length > 0 &&
-  h(
-    'ul.card.notes',
-    texts.map((note) => h('li', note)),
+/** Warnings and the first few notes. The others are one click away. */
+export function notes(texts) {
+  const isWarning = (note) => /(^|: )Warning/.test(note);
+  const list = (some) =>
+    h(
+      'ul',
+      some.map((note) => h(isWarning(note) ? 'li.warning' : 'li', note)),
+    );
+  const shown = Math.max(NOTES_SHOWN, texts.findLastIndex(isWarning) + 1);
+  const rest = texts.length > shown + 1 ? texts.slice(shown) : [];
+  return (
+    texts.length > 0 &&
+    h(
+      '.card.notes',
+      list(texts.slice(0, texts.length - rest.length)),
+      rest.length > 0 && h('details', h('summary', `${rest.length} more notes`), list(rest)),
+    )
   );
+}
 
 /** A list of [name, value] pairs, without those that have no value. */
 export const facts = (pairs) =>

@@ -9,11 +9,14 @@ const spelled = (words, kept) =>
   words.map((word, i) => (kept.has(i) ? word : i === 0 || kept.has(i - 1) ? '…' : '')).join('');
 
 /**
- * The names, cut to about `width` characters and still distinct. Each keeps the words at which it
- * parts from another, then the words before those, then as much of its end as fits.
+ * The names, cut to about `width` characters and still distinct. Each loses its directories
+ * where it can. It keeps the words at which it parts from another, then the words before those, then
+ * as much of its end as fits.
  */
 export function shortNames(names, width = 24) {
-  const split = names.map(wordsOf);
+  const lastParts = names.map((name) => name.slice(name.lastIndexOf('/') + 1));
+  const lastPartsDiffer = new Set(lastParts).size === new Set(names).size;
+  const split = (lastPartsDiffer ? lastParts : names).map(wordsOf);
   const start = (words, length) => words.slice(0, length).join('');
   const next = new Map();
   for (const words of split) {
@@ -38,10 +41,11 @@ export const modelOf = ({ models }) => models.default ?? Object.values(models)[0
 
 /** What a cell's label says besides that model. */
 export const variantOf = (cell) =>
-  cell.label
-    .split(' ')
-    .filter((part) => part.replace(/^[^=]*=/, '') !== modelOf(cell))
-    .join(' ');
+  ` ${cell.label} `
+    .split(`=${modelOf(cell)} `)
+    .map((part, i, parts) => (i < parts.length - 1 ? part.replace(/\S*$/, '') : part))
+    .join('')
+    .trim();
 
 export const cellName = (cell) => [modelOf(cell), variantOf(cell)].filter(Boolean).join(' · ');
 

@@ -16,13 +16,13 @@ import { modelOf, naturalOrder, shortener, variantOf } from './names.js';
 import { differenceAxis, plot, scoreAxis, tickLabel } from './plot.js';
 import { note, tile } from './tile.js';
 
-const LABEL_WIDTH = 36;
+const LABEL_WIDTH = 28;
 
 export const cellOf = (manifest, label) => manifest.cells.findIndex((cell) => cell.label === label);
 
 /** For each cell, its label with its model's name made short, and the whole label on hover. */
-export function cellLabels({ cells }, width = LABEL_WIDTH) {
-  const short = shortener(cells.map(modelOf), width);
+export function cellLabels({ cells }) {
+  const short = shortener(cells.map(modelOf), LABEL_WIDTH);
   const varied = new Set(cells.map(modelOf)).size > 1;
   return (position) => {
     const cell = cells[position];
@@ -101,7 +101,7 @@ export function scoreTile({ card: run, manifest, summary }) {
   return tile(
     clip(run.scorer ?? 'Score'),
     show(latest?.mean),
-    run.cells.length > 1 && note(cellLabels(manifest, 28)(0)),
+    run.cells.length > 1 && note(cellLabels(manifest)(0)),
     latest?.interval && note(`95%: ${range(latest.interval, show)}`),
     partial && [
       h('.small.warning', `Rests on ${scoredItems(latest)}`),

@@ -95,16 +95,19 @@ public final class RunScores {
     List<String> notes = new ArrayList<>(summary().notes());
     if (notes.removeAll(counts.list())) {
 
-      notes.add(
+      String missing =
           String.format(
               Locale.ROOT,
               "Of %,d items, %,d ended in error and %,d did not finish.",
               items.expected(),
               items.error(),
-              items.missing() - items.error()));
-      notes.add(
-          "Items with no score are not wrong answers, so the means leave them out. "
-              + SummaryNotes.BOUNDS);
+              items.missing() - items.error());
+      notes.addAll(
+          0,
+          List.of(
+              missing,
+              "Items with no score are not wrong answers, so the means leave them out. "
+                  + SummaryNotes.BOUNDS));
     }
     return notes;
   }

@@ -19,7 +19,10 @@ import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Score;
 import dev.evalpipe.schemas.attempt.Verdict;
 import dev.evalpipe.schemas.chat.Usage;
+import dev.evalpipe.schemas.plan.DataSelection;
+import dev.evalpipe.schemas.plan.DataSelection.GroupSize;
 import dev.evalpipe.schemas.plan.Plan;
+import dev.evalpipe.schemas.run.BoundedFigure;
 import dev.evalpipe.schemas.run.Comparison;
 import dev.evalpipe.schemas.run.Difference;
 import dev.evalpipe.schemas.run.Estimate;
@@ -59,6 +62,35 @@ class ReportsTest {
     assertThat(paired.standardError()).isCloseTo(0.014869, within(5e-7));
     assertThat(List.of(paired.gained(), paired.lost())).containsExactly(499, 43);
     assertThat(paired.pValue()).isPositive().isLessThan(1e-90);
+  }
+
+  @Test
+  void figuresThatDifferReadDifferently() throws Exception {
+    String close =
+        Reports.text(run("close", plan(1, 1, "a", "b", "c"), 0.85121, 0.85124, 0.99999).path());
+    String far =
+        Reports.text(run("far", plan(1, 1, "a", "b", "c"), -12345.67, 0.0003, 0.00034).path());
+
+    assertThat(close).contains(" 0.85121 ", " 0.85124 ", " 0.99999 ", " +3.00e-05 ");
+    assertThat(far).contains(" -12345.6700 ", " 0.00030 ", " 0.00034 ");
+    assertThat(Figures.brief(0.0003)).isEqualTo("0.0003");
+    assertThat(Figures.mean(new BoundedFigure(0.84996, null, null, 1, 1, true), 0.85))
+        .isEqualTo("0.84996");
+  }
+
+  @Test
+  void aGroupWithNoResultYetHasItsPlannedSize() throws Exception {
+    Plan plan = plan(6, 1);
+    DataSelection sized =
+        DataSelection.ALL.withGroupSizes(
+            List.of(new GroupSize("parity", "even", 3), new GroupSize("parity", "odd", 3)));
+    RunDirectory run = run("r", with(plan, "data", with(plan.data(), "selection", sized)), 1);
+
+    assertThat(Reports.text(run.path()))
+        .containsPattern("parity=even +correct +0 of 3 +- +\\[0.0000, 1.0000]")
+        .containsPattern("parity=odd +correct +1 of 3 +1.0000 +\\[0.3333, 1.0000]");
+    assertThat(run.summary().orElseThrow().cells().getFirst().scores().get("correct").macroBounds())
+        .isEqualTo(new Interval(1.0 / 6, 1));
   }
 
   @Test
