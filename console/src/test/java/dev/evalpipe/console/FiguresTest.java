@@ -115,15 +115,7 @@ class FiguresTest {
   @Test
   void aCancelledRunsGroupsHaveTheirPlannedSize() throws Exception {
     CompletableFuture<Void> released = new CompletableFuture<>();
-    String model =
-        quizzes.model(
-            "halted",
-            task -> {
-              if (task > 100) {
-                released.join();
-              }
-              return true;
-            });
+    String model = quizzes.modelThatWaits("halted", task -> task > 100, released);
     Launch launch = console.start("halted", quizzes.write("halted", 500, ""), model).getFirst();
     Browser browser = console.open("#/run/halted").sees(".tiles", "100 of 500");
     console.cancel(launch);

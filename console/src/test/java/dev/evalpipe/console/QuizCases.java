@@ -1,5 +1,6 @@
 package dev.evalpipe.console;
 
+import java.util.concurrent.CompletableFuture;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ModelRequest;
 import java.io.IOException;
@@ -36,11 +37,19 @@ record QuizCases(TestConsole console) {
     return console.model(name, request -> answer(knows.test(task(request)) ? task(request) : 0));
   }
 
-  static int task(ModelRequest request) {
+  /** It knows every task, and answers some only once they are released. */
+  String modelThatWaits(String name, IntPredicate waits, CompletableFuture<?> released) {
+    return console.model(name, request -> {
+      Answer right = answer(task(request));
+      return waits.test(task(request)) ? right.once(released) : right;
+    });
+  }
+
+  private static int task(ModelRequest request) {
     return Integer.parseInt(request.prompt().replaceFirst("(?s).*?, say (\\d+).*", "$1"));
   }
 
-  static Answer answer(int number) {
+  private static Answer answer(int number) {
     return Answer.text("The answer is " + number + ".");
   }
 }

@@ -44,15 +44,7 @@ class SuitePageTest {
   void theTableIsTheReportsWhileLiveAndAfterAndLeadsToTheTasksThatFlipped() throws Exception {
     CompletableFuture<Void> released = new CompletableFuture<>();
     String base = quizzes.model("suite-base", task -> task <= 2);
-    String tuned =
-        quizzes.model(
-            "suite-tuned",
-            task -> {
-              if (task == 10) {
-                released.join();
-              }
-              return true;
-            });
+    String tuned = quizzes.modelThatWaits("suite-tuned", task -> task == 10, released);
     Path file = suite("tonight", quizzes.write("ten", 10, ""), quizzes.write("four", 4, ""));
     List<Launch> launches = console.start("tonight", file, base, tuned);
 
