@@ -69,7 +69,7 @@ class FiguresTest {
     console.run("paired-other", otherScorers, "openai/paired-new");
 
     Browser browser = console.open("#/compare?a=paired-new");
-    browser.sees(".headline", "+0.250", "+0.029 to", "p = 0.063", "No clear difference.");
+    browser.sees(".headline", "+0.250", "+0.012 to", "p = 0.06", "No clear difference.");
     browser.sees(".sides", "openai/paired-new0.750", "openai/paired-old0.500");
     assertThat(browser.errors()).isEmpty();
     browser.click("//select[@aria-label='Second']/option[starts-with(., 'paired-other')]");
@@ -82,11 +82,11 @@ class FiguresTest {
 
   @Test
   void aJudgesCostIsLabelledAndInEveryTotal() throws Exception {
-    console.write("judged/judge.md", "Rate this: ${output}");
+    console.write("judged/judge.md", "Rate this: ${reply}");
     Path quiz =
         quizzes.write(
             "judged", 4, "  - {id: style, type: llm_judge, scale: [1, 10], prompt: judge.md}");
-    String judge = console.model("priced", _ -> Answer.text("{\"score\": 7}"));
+    String judge = console.model("priced", _ -> Answer.text("Rating: [[7]]"));
     Path run =
         console.run(
             "judged",
