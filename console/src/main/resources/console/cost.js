@@ -1,6 +1,6 @@
 // What models consumed: the total, and the parts that add up to it.
 import { card, h, table } from './dom.js';
-import { compact, cost, count, tokens } from './format.js';
+import { compact, cost, costDecimals, count, tokens } from './format.js';
 import { note, tile } from './tile.js';
 
 const ROLES = [
@@ -21,6 +21,26 @@ export function sum(usages) {
   };
 }
 
+const smallestCost = (usages) => {
+  const costs = usages.flatMap(Object.values).map((usage) => usage.cost_usd).filter(Boolean);
+  return costs.length > 0 ? Math.min(...costs) : 0;
+};
+
+/** Rounds the running sum and not each cost, so that the parts as shown add up to the total. */
+function rounded(usages) {
+  const smallest = smallestCost(usages);
+  const unit = 10 ** -costDecimals(smallest);
+  if (smallest < 10 * unit) return usages;
+  let spent = 0;
+  const round = ([role, usage]) => {
+    const before = Math.round(spent / unit);
+    spent += usage.cost_usd ?? 0;
+    const dollars = usage.cost_usd && (Math.round(spent / unit) - before) * unit;
+    return [role, { ...usage, cost_usd: dollars }];
+  };
+  return usages.map((byRole) => Object.fromEntries(Object.entries(byRole).map(round)));
+}
+
 /** The roles that consumed anything, each summed over those usages by role. */
 export const rolesIn = (byRole) =>
   ROLES.map(([role, name]) => ({ role, name, ...sum(byRole.map((one) => one[role])) })).filter(
@@ -28,12 +48,12 @@ export const rolesIn = (byRole) =>
   );
 
 export function costTile(total, byRole) {
-  const roles = rolesIn(byRole);
+  const roles = rolesIn(rounded(byRole));
   const priced = total.cost_usd != null;
   const names = (some) => some.map(({ name }) => name.toLowerCase()).join(', ');
   const unpriced = roles.filter((role) => priced && role.cost_usd == null);
   const counted = roles.filter((role) => !unpriced.includes(role));
-  const smallest = Math.min(...roles.map((role) => role.cost_usd || Infinity), total.cost_usd ?? 0);
+  const smallest = smallestCost(byRole);
   const amount = (usage) =>
     priced ? cost(usage, smallest) : compact(usage.input_tokens + usage.output_tokens);
   // A live run's total can be ahead of its parts.
@@ -52,12 +72,12 @@ export function costTile(total, byRole) {
 
 /** A row for each of `parts`, which are {name, byRole}, and a column for each role. */
 export function costs(heading, parts, aside) {
-  const all = parts.map((part) => part.byRole);
+  const exact = parts.map((part) => part.byRole);
+const all = rounded(exact);
   const roles = rolesIn(all);
   if (parts.length < 2 && roles.every(({ role }) => role === 'agents')) return null;
-  const usages = all.flatMap((byRole) => Object.values(byRole));
-  const smallest = Math.min(...usages.map((usage) => usage.cost_usd || Infinity));
-  const priced = usages.some((usage) => usage.cost_usd != null);
+  const smallest = smallestCost(exact);
+const priced = roles.some((role) => role.cost_usd != null);
   const cell = (usage) => [
     priced &&
       h('div', usage.cost_usd == null && isUsed(usage) ? 'no price' : cost(usage, smallest)),
@@ -67,7 +87,7 @@ export function costs(heading, parts, aside) {
     ),
   ];
   const ofRole = (row, role) => sum(row.byRole.map((one) => one[role]));
-  const rows = parts.map(({ name, byRole }) => ({ name, byRole: [byRole] }));
+  const rows = parts.map(({ name }, i) => ({ name, byRole: [all[i]] }));
   const columns = [
     parts.length > 1 && [heading, '', (row) => row.name],
     ...roles.map(({ role, name }) => [name, 'figure', (row) => cell(ofRole(row, role))]),

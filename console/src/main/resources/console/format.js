@@ -90,10 +90,12 @@ export const isPartial = (estimate) => estimate.scored < estimate.expected;
 export const scoredItems = ({ scored, expected }) =>
   `${count(scored)} of ${plural(expected, 'item')}`;
 
+export const costDecimals = (smallest) => (smallest < 1 ? 4 : 2);
+
 /** Costs that are added up share the decimals that the smallest of them needs. */
 export function cost({ cost_usd: dollars }, smallest = dollars) {
   if (dollars == null) return '–';
-  const decimals = smallest < 1 ? 4 : 2;
+  const decimals = costDecimals(smallest);
   if (dollars > 0 && dollars < 0.00005) return `$${Number(dollars.toPrecision(2))}`;
   const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
   return `$${dollars.toLocaleString('en', digits)}`;

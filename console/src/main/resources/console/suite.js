@@ -40,7 +40,7 @@ export function suitePoints(suite) {
 
 function caseColumn(weighted) {
   const about = (row) => [
-    row.score || 'the weighted mean, on a scale of 0 to 1',
+    row.score || 'weighted mean, 0 to 1',
     scaleOf(row.range),
     weighted && row.run && `weight ${Number(row.weight.toPrecision(3))}`,
   ];

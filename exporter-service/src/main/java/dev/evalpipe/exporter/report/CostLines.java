@@ -21,7 +21,7 @@ final class CostLines {
         parts.values().stream()
             .map(Usage::costUsd)
             .filter(Objects::nonNull)
-            .mapToDouble(Double::doubleValue)
+            .mapToDouble(Double::doubleValue).filter(dollars -> dollars > 0)
             .min()
             .orElse(0);
   }
@@ -44,11 +44,19 @@ final class CostLines {
   /** A line for each role, unless only the agents consumed anything. */
   List<String> byRole() {
     List<String> lines = new ArrayList<>();
-    parts.forEach(
-        (role, usage) -> {
-          boolean unpriced = usage.costUsd() == null && total.costUsd() != null;
-          lines.add(role + ": " + String.join(", ", facts(usage)) + (unpriced ? ", no price" : ""));
-        });
+    double unit = smallestCost < 1 ? 1e-4 : 1e-2;
+    double spent = 0;
+    for (Map.Entry<String, Usage> part : parts.entrySet()) {
+      Usage usage = part.getValue();
+      Double dollars = usage.costUsd();
+      if (dollars != null && smallestCost >= 10 * unit) {
+        // Rounding the running sum makes the parts, as shown, add up to the total.
+        usage = usage.withCost((Math.rint((spent + dollars) / unit) - Math.rint(spent / unit)) * unit);
+        spent += dollars;
+      }
+      boolean unpriced = dollars == null && total.costUsd() != null;
+      lines.add(part.getKey() + ": " + String.join(", ", facts(usage)) + (unpriced ? ", no price" : ""));
+    }
     return parts.size() == 1 && parts.containsKey("Agents") ? List.of() : lines;
   }
 

@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
+import dev.evalpipe.schemas.run.UsageByRole;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.exporter.TestRun;
@@ -76,6 +77,14 @@ class ReportsTest {
     assertThat(Figures.brief(0.0003)).isEqualTo("0.0003");
     assertThat(Figures.mean(new BoundedFigure(0.84996, null, null, 1, 1, true), 0.85))
         .isEqualTo("0.84996");
+  }
+
+  @Test
+  void thePartsOfACostAddUpAsShown() {
+    CostLines costs = new CostLines(new UsageByRole(Usage.NONE.withCost(0.35004), Usage.NONE.withCost(0.11904), Usage.NONE, Usage.NONE));
+
+    assertThat(costs.total()).containsExactly("$0.4691");
+    assertThat(costs.byRole()).containsExactly("Agents: $0.3500", "Judges: $0.1191");
   }
 
   @Test
