@@ -24,11 +24,15 @@ export function shortNames(names, width = 24) {
       next.set(start(words, i), (next.get(start(words, i)) ?? new Set()).add(words[i]));
     }
   }
-  const short = split.map((words, position) => {
+  const longest = Math.max(...names.map((name) => name.length));
+const short = split.map((words, position) => {
     if (names[position].length <= width) return names[position];
     const forks = [...words.keys()].filter((i) => next.get(start(words, i)).size > 1);
     const kept = new Set(forks.length > 0 ? forks : [words.length - 1]);
-    const keep = (i) => spelled(words, new Set(kept).add(i)).length <= width && kept.add(i);
+    // Names that differ by a digit or two, as step-900 and step-1000 do, are cut at the same word.
+    const shorter = longest - names[position].length;
+    const room = shorter <= 3 ? width - shorter : width;
+    const keep = (i) => spelled(words, new Set(kept).add(i)).length <= room && kept.add(i);
     for (const fork of forks.toReversed()) if (!words[fork - 1]?.endsWith('/')) keep(fork - 1);
     [...words.keys()].toReversed().every((i) => kept.has(i) || keep(i));
     return spelled(words, kept);

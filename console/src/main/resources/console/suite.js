@@ -193,11 +193,9 @@ function caseTable({ id, cases }) {
 function figures(suite, cards) {
   const { summary } = suite.table;
   const rows = rowsOf(suite);
-  const models =
-    summary.models.length > MOST_MODELS_AS_GIVEN
-      ? summary.models.toSorted(naturalOrder)
-      : summary.models;
-  const short = shortener(models, HEADING_WIDTH);
+  const many = summary.models.length > MOST_MODELS_AS_GIVEN;
+const models = many ? summary.models.toSorted(naturalOrder) : summary.models;
+const short = shortener(models, many ? HEADING_WIDTH / 2 : HEADING_WIDTH);
   const heading = (model) => h('span.name', { title: model }, short(model));
   return [
     notes(summary.notes),
