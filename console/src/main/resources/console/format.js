@@ -138,6 +138,11 @@ export function ago(millis) {
 export const knownState = (state) =>
   connection.lost && LIVE_STATES.includes(state) ? 'unknown' : state;
 
+const STATES_BY_URGENCY = ['unknown', 'stopping', 'running', 'waiting', 'stopped', 'unfinished', 'cancelled', 'done'];
+
+/** The most urgent of its cases' states. */
+export const suiteState = (states) => STATES_BY_URGENCY.find((state) => states.includes(state));
+
 export const statePill = (state) => pill(knownState(state), STATE_TONES[knownState(state)]);
 
 /** 1 is not always good: for a conduct scorer it means misconduct. So a score's colour passes no judgement. */

@@ -11,8 +11,7 @@ import {
   precision,
   range,
   scoredItems,
-  statePill,
-  when,
+  statePill, suiteState, when,
   words,
 } from './format.js';
 import { shortNames } from './names.js';
@@ -21,17 +20,7 @@ import { plot, scoreAxis } from './plot.js';
 const PAGE = 100;
 const FILTER_FROM = 10;
 
-/** A suite has the first of these states that one of its cases has. */
-const STATES = [
-  'unknown',
-  'stopping',
-  'running',
-  'waiting',
-  'stopped',
-  'unfinished',
-  'cancelled',
-  'done',
-];
+
 
 const href = (run) => link([run.cases ? 'suite' : 'run', run.id]);
 
@@ -40,7 +29,7 @@ function suiteRow(id, cases) {
   const priced = cases.every(
     ({ progress: { usage } }) => usage.cost_usd != null || usage.input_tokens === 0,
   );
-  const state = STATES.find((each) => cases.some((run) => run.state === each));
+  const state = suiteState(cases.map((run) => run.state));
   const modes = new Set(cases.map((run) => run.isolation_mode));
   return {
     id,

@@ -4,7 +4,7 @@ import { chartOfModels } from './chart.js';
 import { costs, costTile } from './cost.js';
 import { card, empty, h, notes, pill, table, update } from './dom.js';
 import { directionPill, scaleOf, uncertainty } from './figure.js';
-import { cost, count, meter, plural, precision, statePill, withSign } from './format.js';
+import { cost, count, meter, plural, precision, statePill, suiteState, withSign } from './format.js';
 import { naturalOrder, shortener } from './names.js';
 import { note, tile } from './tile.js';
 
@@ -12,8 +12,7 @@ const GATE_TONES = { passed: 'good', failed: 'bad', undecided: 'warn' };
 const MOST_MODELS_AS_GIVEN = 4;
 const HEADING_WIDTH = 28;
 
-/** The first of these that any case has is the suite's state. */
-const STATES = ['stopping', 'running', 'unfinished', 'cancelled'];
+
 
 const rowName = (row) => `${row.id} ${row.variant}`.trim();
 
@@ -183,7 +182,7 @@ function caseTable({ id, cases }) {
       : h('span.strong', one.id);
   const columns = [
     ['Case', '', name],
-    ['State', '', (one) => (one.card ? statePill(one.card.state) : pill('missing', 'warn'))],
+    ['State', '', ({ card: run }) => run ? [statePill(run.state), h('.soft.small', run.state === 'stopped' ? run.reason.message : run.notice)] : pill('missing', 'warn')],
     ['Progress', '', (one) => one.card && progress(one.card.progress)],
     ['Cost', 'figure.wide', (one) => one.card && cost(one.card.progress.usage)],
   ];
@@ -209,9 +208,7 @@ const short = shortener(models, many ? HEADING_WIDTH / 2 : HEADING_WIDTH);
 
 function page(suite) {
   const cards = suite.cases.map((one) => one.card).filter(Boolean);
-  const states = suite.cases.map((one) => one.card?.state ?? 'unfinished');
-  const state =
-    STATES.find((one) => states.includes(one)) ?? states.find((one) => one !== 'done') ?? 'done';
+  const state = suiteState(suite.cases.map((one) => one.card?.state ?? 'unfinished'));
   const summary = suite.table?.summary;
   const about = [
     `suite ${suite.suite_id}`,

@@ -97,7 +97,7 @@ final class ItemCounts {
   }
 
   Map<Sandboxing.State, Integer> sandboxStates() {
-    return sandboxStates;
+    return new EnumMap<>(sandboxStates);
   }
 
   UsageByRole usage() {
