@@ -22,7 +22,10 @@ export function sum(usages) {
 }
 
 const smallestCost = (usages) => {
-  const costs = usages.flatMap(Object.values).map((usage) => usage.cost_usd).filter(Boolean);
+  const costs = usages
+    .flatMap(Object.values)
+    .map((usage) => usage.cost_usd)
+    .filter(Boolean);
   return costs.length > 0 ? Math.min(...costs) : 0;
 };
 
@@ -73,11 +76,11 @@ export function costTile(total, byRole) {
 /** A row for each of `parts`, which are {name, byRole}, and a column for each role. */
 export function costs(heading, parts, aside) {
   const exact = parts.map((part) => part.byRole);
-const all = rounded(exact);
+  const all = rounded(exact);
   const roles = rolesIn(all);
   if (parts.length < 2 && roles.every(({ role }) => role === 'agents')) return null;
   const smallest = smallestCost(exact);
-const priced = roles.some((role) => role.cost_usd != null);
+  const priced = roles.some((role) => role.cost_usd != null);
   const cell = (usage) => [
     priced &&
       h('div', usage.cost_usd == null && isUsed(usage) ? 'no price' : cost(usage, smallest)),

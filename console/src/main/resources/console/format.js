@@ -138,7 +138,16 @@ export function ago(millis) {
 export const knownState = (state) =>
   connection.lost && LIVE_STATES.includes(state) ? 'unknown' : state;
 
-const STATES_BY_URGENCY = ['unknown', 'stopping', 'running', 'waiting', 'stopped', 'unfinished', 'cancelled', 'done'];
+const STATES_BY_URGENCY = [
+  'unknown',
+  'stopping',
+  'running',
+  'waiting',
+  'stopped',
+  'unfinished',
+  'cancelled',
+  'done',
+];
 
 /** The most urgent of its cases' states. */
 export const suiteState = (states) => STATES_BY_URGENCY.find((state) => states.includes(state));

@@ -147,7 +147,9 @@ function listOf(run, page, query) {
     return h('a.button', { href: to >= 1 && to <= page.pages && href }, label);
   };
   if (page.matching === 0)
-    return empty(run.card.state === 'running' ? 'No finished item matches yet.' : 'No item matches.');
+    return empty(
+      run.card.state === 'running' ? 'No finished item matches yet.' : 'No item matches.',
+    );
   return [
     h(
       '.card.items',
@@ -185,7 +187,9 @@ export function itemsTab(body, run, opened, signal) {
       !current.aborted && follow(['runs', run.card.id, 'items'], { ...query }, current, show);
     loaded = Promise.resolve(loaded)
       .then(ask)
-      .catch((failure) => !current.aborted && draw({ counts: {}, rows: [] }, empty(failure.message)));
+      .catch(
+        (failure) => !current.aborted && draw({ counts: {}, rows: [] }, empty(failure.message)),
+      );
     return loaded;
   };
   function change(changes) {

@@ -25,7 +25,7 @@ export function shortNames(names, width = 24) {
     }
   }
   const longest = Math.max(...names.map((name) => name.length));
-const short = split.map((words, position) => {
+  const short = split.map((words, position) => {
     if (names[position].length <= width) return names[position];
     const forks = [...words.keys()].filter((i) => next.get(start(words, i)).size > 1);
     const kept = new Set(forks.length > 0 ? forks : [words.length - 1]);

@@ -11,7 +11,9 @@ import {
   precision,
   range,
   scoredItems,
-  statePill, suiteState, when,
+  statePill,
+  suiteState,
+  when,
   words,
 } from './format.js';
 import { shortNames } from './names.js';
@@ -19,8 +21,6 @@ import { plot, scoreAxis } from './plot.js';
 
 const PAGE = 100;
 const FILTER_FROM = 10;
-
-
 
 const href = (run) => link([run.cases ? 'suite' : 'run', run.id]);
 

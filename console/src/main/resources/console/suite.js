@@ -4,15 +4,22 @@ import { chartOfModels } from './chart.js';
 import { costs, costTile } from './cost.js';
 import { card, empty, h, notes, pill, table, update } from './dom.js';
 import { directionPill, scaleOf, uncertainty } from './figure.js';
-import { cost, count, meter, plural, precision, statePill, suiteState, withSign } from './format.js';
+import {
+  cost,
+  count,
+  meter,
+  plural,
+  precision,
+  statePill,
+  suiteState,
+  withSign,
+} from './format.js';
 import { naturalOrder, shortener } from './names.js';
 import { note, tile } from './tile.js';
 
 const GATE_TONES = { passed: 'good', failed: 'bad', undecided: 'warn' };
 const MOST_MODELS_AS_GIVEN = 4;
 const HEADING_WIDTH = 28;
-
-
 
 const rowName = (row) => `${row.id} ${row.variant}`.trim();
 
@@ -182,7 +189,17 @@ function caseTable({ id, cases }) {
       : h('span.strong', one.id);
   const columns = [
     ['Case', '', name],
-    ['State', '', ({ card: run }) => run ? [statePill(run.state), h('.soft.small', run.state === 'stopped' ? run.reason.message : run.notice)] : pill('missing', 'warn')],
+    [
+      'State',
+      '',
+      ({ card: run }) =>
+        run
+          ? [
+              statePill(run.state),
+              h('.soft.small', run.state === 'stopped' ? run.reason.message : run.notice),
+            ]
+          : pill('missing', 'warn'),
+    ],
     ['Progress', '', (one) => one.card && progress(one.card.progress)],
     ['Cost', 'figure.wide', (one) => one.card && cost(one.card.progress.usage)],
   ];
@@ -193,8 +210,8 @@ function figures(suite, cards) {
   const { summary } = suite.table;
   const rows = rowsOf(suite);
   const many = summary.models.length > MOST_MODELS_AS_GIVEN;
-const models = many ? summary.models.toSorted(naturalOrder) : summary.models;
-const short = shortener(models, many ? HEADING_WIDTH / 2 : HEADING_WIDTH);
+  const models = many ? summary.models.toSorted(naturalOrder) : summary.models;
+  const short = shortener(models, many ? HEADING_WIDTH / 2 : HEADING_WIDTH);
   const heading = (model) => h('span.name', { title: model }, short(model));
   return [
     notes(summary.notes),

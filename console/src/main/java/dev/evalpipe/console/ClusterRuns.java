@@ -1,6 +1,5 @@
 package dev.evalpipe.console;
 
-import dev.evalpipe.schemas.avro.RunEnded;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.Service;
@@ -11,6 +10,7 @@ import dev.evalpipe.runtime.stored.RunMirror;
 import dev.evalpipe.runtime.stored.StoredRun;
 import dev.evalpipe.runtime.stored.StoredRuns;
 import dev.evalpipe.schemas.Json;
+import dev.evalpipe.schemas.avro.RunEnded;
 import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.run.RunManifest;
 import dev.evalpipe.schemas.run.SuiteManifest;
@@ -65,7 +65,9 @@ final class ClusterRuns implements Service {
     return newest == null && !ids().contains(runId) ? null : remote(runId).stored(newest);
   }
 
-  /** A launch of which nothing is stored, as a run with no results. Null where its blobs are gone. */
+  /**
+   * A launch of which nothing is stored, as a run with no results. Null where its blobs are gone.
+   */
   @Nullable RunReader planned(Launch launch) {
     RunEnded ended = launch.ended();
     boolean resultsAreGone = ended != null && ended.getFiles() != null;

@@ -1,10 +1,10 @@
 package dev.evalpipe.console;
 
-import java.util.concurrent.CompletableFuture;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ModelRequest;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -39,10 +39,12 @@ record QuizCases(TestConsole console) {
 
   /** It knows every task, and answers some only once they are released. */
   String modelThatWaits(String name, IntPredicate waits, CompletableFuture<?> released) {
-    return console.model(name, request -> {
-      Answer right = answer(task(request));
-      return waits.test(task(request)) ? right.once(released) : right;
-    });
+    return console.model(
+        name,
+        request -> {
+          Answer right = answer(task(request));
+          return waits.test(task(request)) ? right.once(released) : right;
+        });
   }
 
   private static int task(ModelRequest request) {

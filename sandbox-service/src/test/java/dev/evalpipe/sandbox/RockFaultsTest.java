@@ -7,6 +7,7 @@ import static dev.evalpipe.sandbox.RockBackendTest.rockProfile;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.evalpipe.api.sandbox.BlockingRun;
 import dev.evalpipe.api.sandbox.Command;
 import dev.evalpipe.api.sandbox.CommandResult;
 import dev.evalpipe.api.sandbox.SandboxFailure;
@@ -17,19 +18,18 @@ import dev.evalpipe.sandbox.RockStandIn.CallFate;
 import dev.evalpipe.sandbox.running.RunningSandbox;
 import dev.evalpipe.schemas.plan.SandboxProfile;
 import dev.evalpipe.testkit.Engines;
+import java.io.InputStream;
 import java.nio.file.Path;
 import java.security.MessageDigest;
 import java.time.Duration;
 import java.util.HexFormat;
-import java.io.InputStream;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import dev.evalpipe.api.sandbox.BlockingRun;
-import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
@@ -142,8 +142,10 @@ class RockFaultsTest {
         each.get();
       }
     }
-    Command kill = Command.sh("kill -9 $(grep -ls 'evalpipe_lin[e]' /proc/[0-9]*/cmdline | cut -d/ -f3)");
-    BlockingRun.complete(listener -> sandbox.start(kill, InputStream.nullInputStream(), listener), _ -> {});
+    Command kill =
+        Command.sh("kill -9 $(grep -ls 'evalpipe_lin[e]' /proc/[0-9]*/cmdline | cut -d/ -f3)");
+    BlockingRun.complete(
+        listener -> sandbox.start(kill, InputStream.nullInputStream(), listener), _ -> {});
 
     assertThat(processes(sandbox)).contains("sleep 64");
   }

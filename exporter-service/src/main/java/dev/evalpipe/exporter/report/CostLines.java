@@ -21,7 +21,8 @@ final class CostLines {
         parts.values().stream()
             .map(Usage::costUsd)
             .filter(Objects::nonNull)
-            .mapToDouble(Double::doubleValue).filter(dollars -> dollars > 0)
+            .mapToDouble(Double::doubleValue)
+            .filter(dollars -> dollars > 0)
             .min()
             .orElse(0);
   }
@@ -51,11 +52,13 @@ final class CostLines {
       Double dollars = usage.costUsd();
       if (dollars != null && smallestCost >= 10 * unit) {
         // Rounding the running sum makes the parts, as shown, add up to the total.
-        usage = usage.withCost((Math.rint((spent + dollars) / unit) - Math.rint(spent / unit)) * unit);
+        usage =
+            usage.withCost((Math.rint((spent + dollars) / unit) - Math.rint(spent / unit)) * unit);
         spent += dollars;
       }
       boolean unpriced = dollars == null && total.costUsd() != null;
-      lines.add(part.getKey() + ": " + String.join(", ", facts(usage)) + (unpriced ? ", no price" : ""));
+      lines.add(
+          part.getKey() + ": " + String.join(", ", facts(usage)) + (unpriced ? ", no price" : ""));
     }
     return parts.size() == 1 && parts.containsKey("Agents") ? List.of() : lines;
   }

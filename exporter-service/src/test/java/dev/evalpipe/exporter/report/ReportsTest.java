@@ -9,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.evalpipe.schemas.run.UsageByRole;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.exporter.TestRun;
@@ -29,6 +28,7 @@ import dev.evalpipe.schemas.run.Difference;
 import dev.evalpipe.schemas.run.Estimate;
 import dev.evalpipe.schemas.run.Interval;
 import dev.evalpipe.schemas.run.Summary;
+import dev.evalpipe.schemas.run.UsageByRole;
 import dev.evalpipe.testkit.PublicData;
 import java.io.IOException;
 import java.io.StringWriter;
@@ -81,7 +81,13 @@ class ReportsTest {
 
   @Test
   void thePartsOfACostAddUpAsShown() {
-    CostLines costs = new CostLines(new UsageByRole(Usage.NONE.withCost(0.35004), Usage.NONE.withCost(0.11904), Usage.NONE, Usage.NONE));
+    CostLines costs =
+        new CostLines(
+            new UsageByRole(
+                Usage.NONE.withCost(0.35004),
+                Usage.NONE.withCost(0.11904),
+                Usage.NONE,
+                Usage.NONE));
 
     assertThat(costs.total()).containsExactly("$0.4691");
     assertThat(costs.byRole()).containsExactly("Agents: $0.3500", "Judges: $0.1191");

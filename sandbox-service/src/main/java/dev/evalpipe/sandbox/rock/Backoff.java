@@ -3,8 +3,8 @@ package dev.evalpipe.sandbox.rock;
 import java.time.Duration;
 
 /**
- * Pauses between tries until a time is used up. Each is twice the last, up to a second or a tenth of
- * the time so far, since a status call is costly for ROCK and an image may take minutes to pull.
+ * Pauses between tries until a time is used up. Each is twice the last, up to a second or a tenth
+ * of the time so far, since a status call is costly for ROCK and an image may take minutes to pull.
  */
 final class Backoff {
   private final long start = System.nanoTime();

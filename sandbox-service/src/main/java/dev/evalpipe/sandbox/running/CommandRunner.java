@@ -265,7 +265,8 @@ final class CommandRunner {
   }
 
   /** With a marker, a job that times out or is interrupted is killed with all that it started. */
-  private JobResult attemptOn(PersistentShell shell, ShellJob job, String user, @Nullable String marker)
+  private JobResult attemptOn(
+      PersistentShell shell, ShellJob job, String user, @Nullable String marker)
       throws InterruptedException {
     JobEnd end = JobEnd.TIMED_OUT;
     try {
