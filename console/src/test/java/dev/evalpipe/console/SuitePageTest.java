@@ -50,11 +50,7 @@ class SuitePageTest {
 
     Browser browser = console.open("#/suite/tonight");
     try (Console remote =
-        Console.start(
-            console.sources(),
-            scratch,
-            TestConsole.STATISTICS,
-            new ConsoleAddress("127.0.0.1", 0))) {
+        console.console(console.sources(), scratch)) {
       browser
           .sees("main", "running")
           .sees("[data-key=Scores]", "9 of 10 items", "bounds: 0.900 to 1.000");
