@@ -18,7 +18,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
 import java.util.stream.IntStream;
@@ -29,8 +28,6 @@ import org.jspecify.annotations.Nullable;
  * filled in. A bad value is reported and reads as unset.
  */
 public final class Field {
-  private static final Pattern VARIANT =
-      Pattern.compile("\\$\\{variant\\.((?:[^}$]++|\\$(?!\\{))*+)}");
   private static final Pattern NAME = Pattern.compile("[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}");
 
   private final @Nullable Yaml value;
@@ -39,14 +36,14 @@ public final class Field {
   private final Problems problems;
 
   /** Null leaves references as they are. */
-  private final @Nullable Map<String, Yaml> variant;
+  private final @Nullable VariantValues variant;
 
   private Field(
       @Nullable Yaml value,
       Yaml.Location place,
       String path,
       Problems problems,
-      @Nullable Map<String, Yaml> variant) {
+      @Nullable VariantValues variant) {
     this.value = value;
     this.place = value == null ? place : value.place();
     this.path = path;
@@ -60,7 +57,7 @@ public final class Field {
 
   /** The same place as one variant sees it. */
   public Field in(Map<String, Yaml> values) {
-    return new Field(value, place, path, problems, values);
+    return new Field(value, place, path, problems, new VariantValues(values));
   }
 
   public Field get(String key) {
@@ -141,7 +138,7 @@ public final class Field {
 
   /** Whether the text here, as typed, refers to a variant. */
   public boolean varies() {
-    return value instanceof Yaml.Scalar scalar && VARIANT.matcher(scalar.text()).find();
+    return value instanceof Yaml.Scalar scalar && VariantValues.hasReference(scalar.text());
   }
 
   public void refuse(String message, String fix) {
@@ -208,7 +205,7 @@ public final class Field {
       return isSet() ? List.of(this) : List.of();
     }
     // A reference inside an axis's own list is not expanded.
-    Map<String, Yaml> inner = varies() ? null : variant;
+    VariantValues inner = varies() ? null : variant;
     return IntStream.range(0, list.items().size())
         .mapToObj(i -> new Field(list.items().get(i), place, path + "[" + i + "]", problems, inner))
         .toList();
@@ -366,50 +363,20 @@ public final class Field {
 
   /** Fills the variant into text that belongs to this place, such as the file that it names. */
   public String fill(String text) {
-    if (variant == null) {
-      return text;
-    }
-    StringBuilder filled = new StringBuilder();
-    Matcher reference = VARIANT.matcher(text);
-    while (reference.find()) {
-      reference.appendReplacement(filled, "");
-      if (filled.append(axisText(reference.group(1))).length() > DocumentLimits.MAX_CHARACTERS) {
-        refuse(
-            "is larger than 16 MiB with the variant's values filled in",
-            "refer to them less often");
-        throw problems.refusal();
-      }
-    }
-    return reference.appendTail(filled).toString();
+    return variant == null ? text : variant.fill(text, this);
   }
 
-  private String axisText(String name) {
-    if (axis(name) instanceof Yaml.Sequence) {
-      refuse(
-          "puts the axis " + Problems.quote(name) + ", which holds a list, inside a text",
-          "use it as a whole value");
-    }
-    return axis(name).label();
+  Yaml.Location place() {
+    return place;
   }
 
-  /** A value that is one reference and nothing else takes the type of the variant's value. */
   private @Nullable Yaml filled() {
-    if (variant == null || !(value instanceof Yaml.Scalar scalar) || !varies()) {
-      return value;
-    }
-    Matcher whole = VARIANT.matcher(scalar.text());
-    return whole.matches()
-        ? axis(whole.group(1))
-        : new Yaml.Scalar(place, fill(scalar.text()), false);
+    return variant != null && value instanceof Yaml.Scalar scalar && varies()
+        ? variant.fill(scalar, this)
+        : value;
   }
 
   private Yaml axis(String name) {
-    Map<String, Yaml> axes = requireNonNull(variant);
-    Yaml found = axes.get(name);
-    if (found == null) {
-      refuseUnknown(name, "an axis under 'variants'", axes.keySet());
-      return new Yaml.Scalar(place, name, false);
-    }
-    return found;
+    return requireNonNull(variant).axis(name, this);
   }
 }
