@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter;
 
+import dev.evalpipe.runtime.stored.RunClaim;
 import static java.util.Objects.requireNonNull;
 
 import dev.evalpipe.runtime.Tokens;
@@ -46,6 +47,7 @@ final class ClusterStorage implements RunStorage {
   private final BooleanSupplier isLeader;
   private final Consumer<String> notices;
   private String term;
+  private @Nullable RunClaim claim;
   private @Nullable WorkingCopy copy;
   private @Nullable RunUploader uploader;
   private Set<String> inStore = Set.of();
@@ -80,7 +82,7 @@ final class ClusterStorage implements RunStorage {
       if (!isLeader.getAsBoolean() || !isShownFree()) {
         return false;
       }
-      stored.claim(launch.runId(), term);
+      claim = new RunClaim(stored, launch.runId(), term);
       copy = new WorkingCopy(out, launch.runId(), term);
     }
     RunOpened opened = launch.opened();
@@ -110,7 +112,7 @@ final class ClusterStorage implements RunStorage {
 
   @Override
   public RunBackup begin() throws IOException {
-    uploader = new RunUploader(stored, directory(), launch, term, inStore);
+    uploader = new RunUploader(requireNonNull(claim), stored.store(), directory(), launch, inStore);
     uploader.commitSnapshot();
     try {
       requireNonNull(copy)

@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter;
 
+import dev.evalpipe.runtime.blob.BlobStoreDownException;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.blob.ItemBlobs;
 import dev.evalpipe.runtime.blob.Payloads;
@@ -141,8 +142,8 @@ public final class ExporterService {
           LoggerFactory.getLogger(ExporterService.class)
               .debug("{} came too late", item.getItemId());
         } catch (IOException | RuntimeException e) {
-          // A successor may have removed this exporter's files, which must cost no item.
-          if (isLeader.getAsBoolean()) {
+          // No item is lost to an outage, or because a successor removed this exporter's files.
+          if (isLeader.getAsBoolean() && !BlobStoreDownException.caused(e)) {
             throw e;
           }
         } finally {

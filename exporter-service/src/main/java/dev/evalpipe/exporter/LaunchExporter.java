@@ -1,5 +1,6 @@
 package dev.evalpipe.exporter;
 
+import dev.evalpipe.runtime.blob.BlobStoreDownException;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
@@ -130,6 +131,11 @@ final class LaunchExporter implements Service {
       ended = acquire(storage) ? export(storage) : null;
     } catch (IOException | InterruptedException | RuntimeException e) {
       LOG.debug("Run {} cannot be exported", launch.runId(), e);
+      // Ending the launch would lose the finished items that are waiting on the topics.
+      if (BlobStoreDownException.caused(e) && launch.opened() != null && !launch.stopped()) {
+        events.notice(shown(storage, e.getMessage() + ". The exporter waits until it is back"));
+        return false;
+      }
       if (storage.superseded()) {
         return false;
       }

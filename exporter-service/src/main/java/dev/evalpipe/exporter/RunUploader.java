@@ -1,5 +1,8 @@
 package dev.evalpipe.exporter;
 
+import dev.evalpipe.runtime.stored.RunClaim;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
+import java.util.HashSet;
 import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.blob.DirectoryBlobStore;
 import dev.evalpipe.runtime.blob.Sha256;
@@ -48,13 +51,10 @@ final class RunUploader implements RunBackup {
   /** A batch joins a file's parts up to this size in all, to save its readers many requests. */
   private static final int SMALL_BYTES = 4 << 20;
 
-  private static final int PARALLEL_UPLOADS = 8;
-
-  private final StoredRuns stored;
+  private final RunClaim claim;
   private final BlobStore store;
   private final RunDirectory run;
   private final Launch launch;
-  private final String term;
 
   /** The blob of each whole file, as last committed or queued. */
   private final Map<String, String> blobsByPath = new ConcurrentHashMap<>();
@@ -74,12 +74,11 @@ final class RunUploader implements RunBackup {
 
   /** {@code inStore} are blobs that the run's earlier state keeps in the store. */
   RunUploader(
-      StoredRuns stored, RunDirectory run, Launch launch, String term, Set<String> inStore) {
-    this.stored = stored;
-    this.store = stored.store();
+      RunClaim claim, BlobStore store, RunDirectory run, Launch launch, Set<String> inStore) {
+    this.claim = claim;
+    this.store = store;
     this.run = run;
     this.launch = launch;
-    this.term = term;
     this.inStore.addAll(inStore);
   }
 
@@ -141,6 +140,8 @@ final class RunUploader implements RunBackup {
               inParallel(RunDirectories.files(run), file -> new Part(name(file), 0, upload(file)));
           blobsByPath.clear();
           files.forEach(file -> blobsByPath.put(file.path(), file.blob()));
+          // A cleaning may now remove the blobs that only the earlier state had.
+          inStore.retainAll(new HashSet<>(blobsByPath.values()));
           lineFiles().forEach(path -> committedLengths.put(path, length(path)));
           added.clear();
           batches.clear();
@@ -160,8 +161,8 @@ final class RunUploader implements RunBackup {
         closeBatch();
       }
       StoredRun state =
-          new StoredRun(term, launch.id(), launch.suiteManifest(), snapshot, batches, recent);
-      if (!stored.commit(launch.runId(), state)) {
+          new StoredRun(claim.term(), launch.id(), launch.suiteManifest(), snapshot, batches, recent);
+      if (!claim.commit(state)) {
         throw new IOException("another exporter has taken the run over");
       }
       committedNanos = System.nanoTime();
@@ -268,6 +269,6 @@ final class RunUploader implements RunBackup {
   }
 
   private static <T> List<Part> inParallel(List<T> inputs, Function<T, Part> upload) {
-    return inputs.stream().gather(Gatherers.mapConcurrent(PARALLEL_UPLOADS, upload)).toList();
+    return inputs.stream().gather(Gatherers.mapConcurrent(SharedBlobStore.PARALLEL_REQUESTS, upload)).toList();
   }
 }

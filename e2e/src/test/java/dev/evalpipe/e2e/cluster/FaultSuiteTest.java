@@ -1,5 +1,6 @@
 package dev.evalpipe.e2e.cluster;
 
+import dev.evalpipe.runtime.Tokens;
 import static dev.evalpipe.e2e.cluster.Cluster.patiently;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -155,7 +156,8 @@ class FaultSuiteTest {
             access_key: ${env.TEST_S3_ACCESS_KEY}
             secret_key: ${env.TEST_S3_SECRET_KEY}
             bucket: faults
-        """;
+            prefix: %s/
+        """.formatted(Tokens.id());
     evalpipe.write(
         "config/evalpipe/settings.yaml",
         blobs

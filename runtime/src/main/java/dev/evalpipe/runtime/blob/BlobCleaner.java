@@ -1,5 +1,8 @@
 package dev.evalpipe.runtime.blob;
 
+import java.util.stream.Gatherers;
+import java.util.OptionalLong;
+import java.util.LongSummaryStatistics;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -67,18 +70,20 @@ public final class BlobCleaner {
   }
 
   public Totals removeUnused(boolean dryRun) {
-    long removed = 0;
-    long bytes = 0;
-    for (SharedBlobStore.BlobInfo blob : blobs) {
-      // The store looks at the time again: a new run may have stored the blob since it was listed.
-      if (unreferenced.contains(blob.name())
-          && blob.written().isBefore(before)
-          && (dryRun || store.removeIfBefore(blob.name(), before))) {
-        removed++;
-        bytes += blob.size();
-      }
-    }
-    return new Totals(removed, bytes, blobs.size() - removed);
+    // The store looks at the time again: a new run may have stored the blob since it was listed.
+    LongSummaryStatistics removed =
+        blobs.stream()
+            .filter(blob -> unreferenced.contains(blob.name()) && blob.written().isBefore(before))
+            .gather(
+                Gatherers.mapConcurrent(
+                    SharedBlobStore.PARALLEL_REQUESTS,
+                    blob ->
+                        dryRun || store.removeIfBefore(blob.name(), before)
+                            ? OptionalLong.of(blob.size())
+                            : OptionalLong.empty()))
+            .flatMapToLong(OptionalLong::stream)
+            .summaryStatistics();
+    return new Totals(removed.getCount(), removed.getSum(), blobs.size() - removed.getCount());
   }
 
   /** Takes any hash in the content for a reference, so no new kind of reference can be missed. */

@@ -128,8 +128,9 @@ public sealed class DirectoryBlobStore implements SharedBlobStore permits Embedd
   }
 
   @Override
-  public void putDocument(String key, byte[] content) {
+  public boolean putDocument(String key, byte[] content) {
     Path _ = withSpace(content.length, () -> replace(root.resolve(key), content));
+    return true;
   }
 
   private static Path replace(Path file, byte[] content) {

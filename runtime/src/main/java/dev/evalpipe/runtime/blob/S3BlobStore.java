@@ -1,5 +1,6 @@
 package dev.evalpipe.runtime.blob;
 
+import java.util.concurrent.atomic.AtomicInteger;
 import dev.evalpipe.schemas.BadInputException;
 import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
@@ -129,9 +130,15 @@ final class S3BlobStore implements SharedBlobStore {
   }
 
   @Override
-  public void putDocument(String key, byte[] content) {
+  public boolean putDocument(String key, byte[] content) {
     RequestBody body = RequestBody.fromBytes(content);
-    s3.send(client -> client.putObject(put -> put.bucket(bucket).key(prefix + key), body));
+    AtomicInteger tries = new AtomicInteger();
+    s3.send(
+        client -> {
+          tries.incrementAndGet();
+          return client.putObject(put -> put.bucket(bucket).key(prefix + key), body);
+        });
+    return tries.get() == 1;
   }
 
   @Override

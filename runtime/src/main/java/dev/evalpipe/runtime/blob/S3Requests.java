@@ -105,8 +105,11 @@ final class S3Requests {
   }
 
   UncheckedIOException failure(String what) {
-    String message = "the blob store at " + location + " " + what;
-    return new UncheckedIOException(message, new IOException(message));
+    return new UncheckedIOException(message(what), new IOException(message(what)));
+  }
+
+  private String message(String what) {
+    return "the blob store at " + location + " " + what;
   }
 
   private <T> Optional<T> retry(
@@ -131,8 +134,11 @@ final class S3Requests {
       if (deadline == null) {
         deadline = System.nanoTime() + retryTime.toNanos();
       }
-      if (!isTransient || System.nanoTime() - deadline > 0) {
+      if (!isTransient) {
         throw failure(what);
+      }
+      if (System.nanoTime() - deadline > 0) {
+        throw new BlobStoreDownException(message(what));
       }
       LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(backoff));
     }

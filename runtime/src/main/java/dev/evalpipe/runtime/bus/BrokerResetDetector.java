@@ -23,6 +23,7 @@ public final class BrokerResetDetector {
   private static final int CONFIRMATIONS = 2;
 
   private final KafkaClients kafka;
+  private @Nullable Admin admin;
   private @Nullable Uuid topicId;
 
   private BrokerResetDetector(KafkaClients kafka) {
@@ -46,16 +47,16 @@ public final class BrokerResetDetector {
       }
     } catch (InterruptedException closed) {
       Thread.currentThread().interrupt();
+    } finally {
+      closeClient();
     }
   }
 
-  /**
-   * A new client each time, since an old one keeps the metadata and the login of the old broker.
-   */
   private Optional<BadInputException> look() throws InterruptedException {
-    Admin admin = null;
     try {
-      admin = kafka.admin();
+      if (admin == null) {
+        admin = kafka.admin();
+      }
       TopicListing runs =
           admin.listTopics().namesToListings().get().get(kafka.name(Topic.RUNS.name()));
       if (topicId == null && runs != null) {
@@ -66,18 +67,23 @@ public final class BrokerResetDetector {
           : Optional.of(
               new BadInputException(
                   "the Kafka broker has lost its topics, and with them the runs that were under way",
-                  "start every service again, then resume each run: the exporter's directory holds its results"));
+                  "start every service again, then resume each run: the blob store has its results"));
     } catch (ExecutionException | BadInputException e) {
+      // A client that has failed may keep the old broker's metadata, or a refused login.
+      closeClient();
       return e.getCause() instanceof AuthenticationException
           ? Optional.of(
               new BadInputException(
                   "the Kafka broker no longer accepts this client's secret, as happens when its state is wiped",
                   "start every service again with the broker's present secret, then resume each run"))
           : Optional.empty();
-    } finally {
-      if (admin != null) {
-        admin.close(Duration.ZERO);
-      }
+    }
+  }
+
+  private void closeClient() {
+    if (admin != null) {
+      admin.close(Duration.ZERO);
+      admin = null;
     }
   }
 }

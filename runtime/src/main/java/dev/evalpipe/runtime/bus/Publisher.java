@@ -56,6 +56,7 @@ public final class Publisher implements Service {
   private final BlockingQueue<QueuedRecord> queue = new LinkedBlockingQueue<>();
   private final Semaphore freeBytes = new Semaphore(MAX_QUEUED_BYTES);
   private final Thread sender;
+  private volatile boolean closed;
 
   public Publisher(KafkaClients kafka, WireFormat wire, Batching batching, DiskSpace brokerDisk) {
     this.brokerDisk = brokerDisk;
@@ -123,9 +124,15 @@ public final class Publisher implements Service {
             });
   }
 
+  /** Whether sends fail because this process is ending. */
+  public boolean isClosed() {
+    return closed;
+  }
+
   /** Waits briefly for unsent records. Later sends fail. */
   @Override
   public void close() {
+    closed = true;
     try {
       if (freeBytes.tryAcquire(MAX_QUEUED_BYTES, CLOSE_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)) {
         freeBytes.release(MAX_QUEUED_BYTES);

@@ -95,6 +95,10 @@ public final class RecordRunner<T extends SpecificRecord> {
   }
 
   private CompletableFuture<Void> deadLetter(ConsumerRecord<String, byte[]> record, String why) {
+    if (publisher.isClosed()) {
+      // The record is not at fault, and stays uncommitted for the next worker.
+      return CompletableFuture.failedFuture(new RecordAbandonedException());
+    }
     String reason =
         redactor.redact("the " + stage.name() + " stage gave up on a record because " + why);
     String bounded = reason.substring(0, Math.min(reason.length(), 2000));

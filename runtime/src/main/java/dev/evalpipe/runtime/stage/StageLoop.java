@@ -34,6 +34,7 @@ public final class StageLoop implements Service {
   private final Stage<?> stage;
   private final StageConsumer consumer;
   private final RecordRunner<?> runner;
+  private final Peers peers;
   private final Events events;
   private final MeterRegistry metrics;
   private final Duration drainTimeout;
@@ -58,6 +59,7 @@ public final class StageLoop implements Service {
     this.stage = stage;
     this.consumer = consumer;
     this.runner = runner;
+    this.peers = peers;
     this.events = events;
     this.metrics = metrics;
     this.drainTimeout = drainTimeout;
@@ -139,8 +141,10 @@ public final class StageLoop implements Service {
     }
   }
 
+  /** With the broker gone, a record that finishes can be neither published nor committed. */
   private boolean draining() {
     return scheduler.counts().running() > 0
+        && peers.silence().compareTo(Peers.TIMEOUT) < 0
         && System.nanoTime() - closedNanos < drainTimeout.toNanos();
   }
 

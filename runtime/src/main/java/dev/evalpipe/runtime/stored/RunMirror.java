@@ -1,5 +1,6 @@
 package dev.evalpipe.runtime.stored;
 
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.Tokens;
@@ -29,8 +30,6 @@ import org.jspecify.annotations.Nullable;
  * asked for, and then only what it lacks. Failures are {@link UncheckedIOException}s.
  */
 public final class RunMirror {
-  private static final int PARALLEL_FILES = 8;
-
   private final BlobStore store;
   private final Path directory;
   private final Map<String, MirroredFile> files = new ConcurrentHashMap<>();
@@ -51,10 +50,7 @@ public final class RunMirror {
             && before.term().equals(run.term())
             && before.snapshot().equals(run.snapshot());
     List<Part> parts = new ArrayList<>(continues ? List.of() : run.snapshotParts(store));
-    run.batches().stream()
-        .skip(continues && before != null ? before.batches().size() : 0)
-        .forEach(batch -> parts.addAll(StoredRun.readBatch(store, batch)));
-    parts.addAll(run.recent());
+    parts.addAll(run.partsFromBatch(continues && before != null ? before.batches().size() : 0, store));
     if (!continues) {
       Set<String> gone = new HashSet<>(files.keySet());
       parts.forEach(part -> gone.remove(part.path()));
@@ -90,7 +86,7 @@ public final class RunMirror {
   public void fetchAll() {
     List<Boolean> _ =
         files.values().stream()
-            .gather(Gatherers.mapConcurrent(PARALLEL_FILES, MirroredFile::fetch))
+            .gather(Gatherers.mapConcurrent(SharedBlobStore.PARALLEL_REQUESTS, MirroredFile::fetch))
             .toList();
   }
 

@@ -1,5 +1,8 @@
 package dev.evalpipe.runtime.stored;
 
+import dev.evalpipe.runtime.blob.SharedBlobStore;
+import java.util.stream.Gatherers;
+import java.util.stream.Stream;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.schemas.Json;
@@ -31,7 +34,7 @@ public record StoredRun(
   public record Part(String path, long offset, String blob) {}
 
   /** The files of the snapshot, each as one part. */
-  public List<Part> snapshotParts(BlobStore store) {
+  List<Part> snapshotParts(BlobStore store) {
     return Json.read(store.read(snapshot), JsonNode.class).properties().stream()
         .map(file -> new Part(file.getKey(), 0, file.getValue().asText()))
         .toList();
@@ -40,8 +43,7 @@ public record StoredRun(
   /** Every blob that a copy of the directory needs. */
   public Set<String> blobs(BlobStore store) {
     List<Part> parts = new ArrayList<>(snapshotParts(store));
-    batches.forEach(batch -> parts.addAll(readBatch(store, batch)));
-    parts.addAll(recent);
+    parts.addAll(partsFromBatch(0, store));
     Set<String> names = new HashSet<>(batches);
     names.add(snapshot);
     if (suite != null) {
@@ -51,7 +53,15 @@ public record StoredRun(
     return names;
   }
 
-  static List<Part> readBatch(BlobStore store, String batch) {
-    return Arrays.asList(Json.read(store.read(batch), Part[].class));
+  /** The parts of that batch, and all that came after them. */
+  List<Part> partsFromBatch(int first, BlobStore store) {
+    Stream<Part[]> batched =
+        batches.stream()
+            .skip(first)
+            .gather(
+                Gatherers.mapConcurrent(
+                    SharedBlobStore.PARALLEL_REQUESTS,
+                    batch -> Json.read(store.read(batch), Part[].class)));
+    return Stream.concat(batched.flatMap(Arrays::stream), recent.stream()).toList();
   }
 }

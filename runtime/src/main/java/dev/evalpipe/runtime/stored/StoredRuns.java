@@ -1,5 +1,6 @@
 package dev.evalpipe.runtime.stored;
 
+import java.util.HexFormat;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.evalpipe.runtime.blob.SharedBlobStore;
@@ -14,9 +15,9 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Finds runs in the blob store, with no help from the broker. Each exporter that has had a run has
- * one document, {@code runs/RUN_ID/@TERM}, which no other writes. It is empty when the exporter
- * claims the run, and then holds its {@link StoredRun}. The highest term counts.
+ * Finds runs in the blob store, with no help from the broker. Each {@link RunClaim} has documents
+ * {@code runs/RUN_ID/@TERM.REVISION}, which no other writes. The first is empty, and the others
+ * hold a {@link StoredRun}. The one whose key sorts last counts.
  */
 public record StoredRuns(SharedBlobStore store) {
   private static final String FOLDER = "runs/";
@@ -60,28 +61,15 @@ public record StoredRuns(SharedBlobStore store) {
   public String lastTerm(String runId) {
     return documents(runId).stream()
         .findFirst()
-        .map(document -> document.name().substring(key(runId, "").length()))
+        .map(document -> document.name().substring(keyStart(runId).length()))
+        .map(name -> name.substring(0, name.lastIndexOf('.')))
         .orElse("");
-  }
-
-  /** From now on, exporters of lower terms find that they have lost the run. */
-  public void claim(String runId, String term) {
-    store.putDocument(key(runId, term), new byte[0]);
-  }
-
-  /**
-   * Stores the run, and says whether that counts. A successor claims the run before it reads it,
-   * and this looks for a claim after it writes. So whatever counts is also read by every successor.
-   */
-  public boolean commit(String runId, StoredRun run) {
-    store.putDocument(key(runId, run.term()), Json.bytes(run));
-    return lastTerm(runId).equals(run.term());
   }
 
   /** The run's documents, the highest term first. */
   public List<BlobInfo> documents(String runId) {
     return store.documents(folder(runId)).stream()
-        .filter(document -> document.name().startsWith(key(runId, "")))
+        .filter(document -> document.name().startsWith(keyStart(runId)))
         .sorted(Comparator.comparing(BlobInfo::name).reversed())
         .toList();
   }
@@ -97,8 +85,12 @@ public record StoredRuns(SharedBlobStore store) {
         .toList();
   }
 
-  private static String key(String runId, String term) {
-    return folder(runId) + TERM_MARK + term;
+  static String key(String runId, String term, int revision) {
+    return keyStart(runId) + term + "." + HexFormat.of().toHexDigits(revision);
+  }
+
+  private static String keyStart(String runId) {
+    return folder(runId) + TERM_MARK;
   }
 
   /** No id can name a place outside the folder. */
