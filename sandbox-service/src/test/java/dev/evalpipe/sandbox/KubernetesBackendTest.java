@@ -164,6 +164,29 @@ class KubernetesBackendTest extends ImageContract {
   }
 
   @Test
+  void aBreakInTheApiServerLosesOnlyACommandThatIsUnderWay() throws Exception {
+    try (TestNamespace other = new TestNamespace(directory, "");
+        BreakableRelay relay = other.relay();
+        BackendFixture worker = other.worker(other.settings())) {
+      RunningSandbox sandbox = worker.start(profile().network(SandboxProfile.Network.PUBLIC));
+      String server = output(sandbox, "sleep 3600 >/dev/null 2>&1 & echo $!");
+
+      relay.interrupt(15);
+      assertThat(output(sandbox, "cat /proc/" + server + "/comm")).isEqualTo("sleep");
+
+      // A stopped shell does not count as alive, so only the backend can tell what happened.
+      String stopShell =
+          "p=$PPID; while [ $p -gt 1 ]; do kill -STOP $p; read -r _ _ _ p _ </proc/$p/stat; done";
+      FutureTask<CommandResult> command =
+          new FutureTask<>(() -> run(sandbox, stopShell + "; touch begun; sleep 3600"));
+      Thread.startVirtualThread(command);
+      output(sandbox, "until [ -e begun ]; do sleep 0.05; done");
+      relay.interrupt(0);
+      assertThatThrownBy(command::get).hasMessageContaining("connection to the sandbox broke");
+    }
+  }
+
+  @Test
   void aPodThatIsKilledForItsOwnMemoryIsBroken() throws Exception {
     RunningSandbox sandbox =
         bench.start(
@@ -324,7 +347,8 @@ class KubernetesBackendTest extends ImageContract {
 
   @Test
   void anImageThatCannotBePulledIsNamed() {
-    try (BackendFixture worker = namespace.worker(impatient(settings()))) {
+    try (BackendFixture worker =
+        namespace.worker(namespace.settings("pending_timeout_seconds: 1"))) {
       fails(
           () ->
               worker.start(
@@ -332,6 +356,7 @@ class KubernetesBackendTest extends ImageContract {
           Reason.REFUSED,
           "could not pull the image localhost:1/absent:1",
           "image_pull_secrets");
+      assertThat(worker.progress).singleElement().asString().contains("is waiting", "absent:1");
     }
   }
 

@@ -117,6 +117,15 @@ final class TestNamespace implements AutoCloseable {
         .formatted(name, kubeconfig, Engines.BUSYBOX, String.join("\n    ", keys));
   }
 
+  /** From now on, new workers reach the API server through the relay that this returns. */
+  BreakableRelay relay() throws IOException {
+    int port = admin.getMasterUrl().getPort();
+    BreakableRelay relay = new BreakableRelay(port);
+    Files.writeString(
+        kubeconfig, Files.readString(kubeconfig).replace(":" + port, ":" + relay.port()));
+    return relay;
+  }
+
   BackendFixture worker(String settings) {
     return new BackendFixture(directory.resolve(Tokens.id()), Map.of(), settings);
   }

@@ -32,6 +32,13 @@ public interface SandboxProcess extends AutoCloseable {
   OptionalInt exitCode();
 
   /**
+   * True if the backend knows, without asking, that its connection ended before the process did.
+   */
+  default boolean connectionBroke() {
+    return false;
+  }
+
+  /**
    * For how long, in all, its streams have been held up by a connection that the backend restores.
    * That time does not count against a command's timeout.
    */

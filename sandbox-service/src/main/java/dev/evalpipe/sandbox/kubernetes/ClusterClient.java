@@ -2,6 +2,7 @@ package dev.evalpipe.sandbox.kubernetes;
 
 import static java.net.HttpURLConnection.HTTP_BAD_REQUEST;
 import static java.net.HttpURLConnection.HTTP_FORBIDDEN;
+import static java.net.HttpURLConnection.HTTP_INTERNAL_ERROR;
 import static java.net.HttpURLConnection.HTTP_NOT_FOUND;
 import static java.net.HttpURLConnection.HTTP_UNAUTHORIZED;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -30,6 +31,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.apache.commons.lang3.StringUtils;
@@ -37,12 +39,21 @@ import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.apache.commons.lang3.math.NumberUtils;
 import org.jspecify.annotations.Nullable;
 
-/** One namespace of a cluster. Its calls have a deadline, and fail as {@link SandboxFailure}. */
+/**
+ * One namespace of a cluster. Its calls outlast a short outage of the API server, have a deadline,
+ * and fail as {@link SandboxFailure}.
+ */
 final class ClusterClient implements AutoCloseable {
   /** The first version whose exec can end a process's input and still read its output. */
   private static final int OLDEST_MINOR_VERSION = 30;
 
-  private static final int RETRIES = 5;
+  /** Between the tries of a call that found the API server away or overloaded. */
+  static final Duration RETRY_PAUSE = Duration.ofSeconds(1);
+
+  /** How long a call is tried where waiting out an outage would gain nothing. */
+  private static final Duration BRIEFLY = Duration.ofSeconds(3);
+
+  private static final int TOO_MANY_REQUESTS = 429;
 
   /** Verbs, by resource and API group as {@code kubectl auth can-i} names them. */
   private static final Map<String, List<String>> PERMISSIONS =
@@ -58,6 +69,7 @@ final class ClusterClient implements AutoCloseable {
   private final KubernetesSettings settings;
   private final Duration timeout;
   private final String version;
+  private volatile boolean closed;
 
   /** Fails as UNAVAILABLE unless the cluster answers, and lets the worker do all that it needs. */
   ClusterClient(KubernetesSettings settings, Duration timeout) {
@@ -80,7 +92,8 @@ final class ClusterClient implements AutoCloseable {
           requireNonNullElse(
               settings.namespace(), requireNonNullElse(config.getNamespace(), "default")));
       config.setRequestTimeout(Math.toIntExact(timeout.toMillis()));
-      config.setRequestRetryBackoffLimit(RETRIES);
+      // The library counts tries, however long each takes. Here it is their time that is limited.
+      config.setRequestRetryBackoffLimit(0);
       // One HTTP/2 connection takes only so many calls at a time, and the JDK fails the others.
       config.setHttp2Disable(true);
       return new KubernetesClientBuilder()
@@ -121,7 +134,7 @@ final class ClusterClient implements AutoCloseable {
   }
 
   private String requireVersion() {
-    VersionInfo found = call("tell its version", KubernetesClient::getKubernetesVersion);
+    VersionInfo found = call("tell its version", BRIEFLY, KubernetesClient::getKubernetesVersion);
     // A provider's build may give "30+".
     if (NumberUtils.toInt(StringUtils.getDigits(found.getMinor())) < OLDEST_MINOR_VERSION) {
       throw new SandboxFailure(
@@ -189,16 +202,38 @@ final class ClusterClient implements AutoCloseable {
 
   /** {@code what} completes "Kubernetes could not". */
   <T extends @Nullable Object> T call(String what, Function<KubernetesClient, T> request) {
-    try {
-      return request.apply(client);
-    } catch (KubernetesClientException e) {
-      throw failure(what, e);
+    return call(what, timeout, request);
+  }
+
+  private <T extends @Nullable Object> T call(
+      String what, Duration patience, Function<KubernetesClient, T> request) {
+    long deadline = System.nanoTime() + patience.toNanos();
+    while (true) {
+      try {
+        return request.apply(client);
+      } catch (KubernetesClientException e) {
+        if (!mayPass(e)
+            || closed
+            || Thread.currentThread().isInterrupted()
+            || System.nanoTime() - deadline > 0) {
+          throw failure(what, e);
+        }
+      }
+      LockSupport.parkNanos(RETRY_PAUSE.toNanos());
     }
   }
 
+  private static boolean mayPass(KubernetesClientException e) {
+    return e.getCode() <= 0
+        || e.getCode() == TOO_MANY_REQUESTS
+        || e.getCode() >= HTTP_INTERNAL_ERROR;
+  }
+
+  /** For upkeep, which is repeated later or left to a pod's deadline if it fails. */
   void run(String what, Consumer<KubernetesClient> request) {
     call(
         what,
+        BRIEFLY,
         api -> {
           request.accept(api);
           return api;
@@ -207,14 +242,18 @@ final class ClusterClient implements AutoCloseable {
 
   /** One of that name may exist already, as after a call whose reply was lost. Null if it does. */
   <T extends HasMetadata> @Nullable T create(T resource) {
-    try {
-      return client.resource(resource).create();
-    } catch (KubernetesClientException e) {
-      if (e.getStatus() != null && "AlreadyExists".equals(e.getStatus().getReason())) {
-        return null;
-      }
-      throw failure("create a " + resource.getKind(), e);
-    }
+    return this.<@Nullable T>call(
+        "create a " + resource.getKind(),
+        api -> {
+          try {
+            return api.resource(resource).create();
+          } catch (KubernetesClientException e) {
+            if (e.getStatus() != null && "AlreadyExists".equals(e.getStatus().getReason())) {
+              return null;
+            }
+            throw e;
+          }
+        });
   }
 
   /** Opens the streams of a new process in a container. */
@@ -259,6 +298,7 @@ final class ClusterClient implements AutoCloseable {
 
   @Override
   public void close() {
+    closed = true;
     client.close();
   }
 }

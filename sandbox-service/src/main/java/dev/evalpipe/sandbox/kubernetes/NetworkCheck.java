@@ -158,8 +158,7 @@ final class NetworkCheck implements AutoCloseable {
     BlockingRun.complete(
         listener ->
             PodProcess.withTools(
-                cluster,
-                pod.name(),
+                new PodConnection(cluster, pod),
                 PodSpecs.FILES,
                 script,
                 InputStream.nullInputStream(),

@@ -3,6 +3,7 @@ package dev.evalpipe.sandbox.kubernetes;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.evalpipe.api.sandbox.SandboxFailure;
 import dev.evalpipe.api.sandbox.SandboxProcess;
 import dev.evalpipe.api.sandbox.ShellCode;
 import dev.evalpipe.schemas.Json;
@@ -17,12 +18,10 @@ import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
-import org.apache.commons.lang3.exception.ExceptionUtils;
 
 /**
  * A process in a container, over the WebSocket protocol {@code v5.channel.k8s.io}, in which each
@@ -56,6 +55,7 @@ final class PodProcess implements SandboxProcess, WebSocket.Listener {
   private final CompletableFuture<OptionalInt> exitCode = new CompletableFuture<>();
   private volatile boolean closed;
   private volatile boolean inputFailed;
+  private volatile boolean connectionBroke;
 
   private PodProcess(OutputListener listener) {
     this.listener = listener;
@@ -64,14 +64,13 @@ final class PodProcess implements SandboxProcess, WebSocket.Listener {
 
   /** Runs a script with the pod's tools, as root. */
   static PodProcess withTools(
-      ClusterClient cluster,
-      String pod,
+      PodConnection pod,
       String container,
       String script,
       InputStream stdin,
       OutputListener listener) {
     PodProcess process = new PodProcess(listener);
-    return process.attach(cluster.exec(pod, container, PodSpecs.withTools(script), process), stdin);
+    return process.attach(pod, container, PodSpecs.withTools(script), stdin);
   }
 
   /**
@@ -79,28 +78,26 @@ final class PodProcess implements SandboxProcess, WebSocket.Listener {
    * whose length proxies limit, and which the cluster's audit log keeps.
    */
   static PodProcess asUser(
-      ClusterClient cluster,
-      String pod,
-      String user,
-      String script,
-      InputStream stdin,
-      OutputListener listener) {
+      PodConnection pod, String user, String script, InputStream stdin, OutputListener listener) {
     PodProcess process = new PodProcess(listener);
     List<String> command = List.of(PodSpecs.SHELL, "-c", RUN_AS, "sh", user, process.marker.id());
     String line = script.replace("\\", "\\\\").replace("\n", "\\n") + "\n";
     return process.attach(
-        cluster.exec(pod, PodSpecs.SANDBOX, command, process),
+        pod,
+        PodSpecs.SANDBOX,
+        command,
         new SequenceInputStream(new ByteArrayInputStream(line.getBytes(UTF_8)), stdin));
   }
 
-  private PodProcess attach(CompletableFuture<WebSocket> connecting, InputStream stdin) {
+  private PodProcess attach(
+      PodConnection pod, String container, List<String> command, InputStream stdin) {
     Thread.startVirtualThread(
         () -> {
           OptionalInt code = OptionalInt.empty();
           try {
-            code = converse(connecting.get(), stdin);
-          } catch (ExecutionException e) {
-            listener.stderr(ExceptionUtils.getRootCauseMessage(e).getBytes(UTF_8));
+            code = converse(pod.open(container, command, this), stdin);
+          } catch (SandboxFailure e) {
+            listener.stderr(String.valueOf(e.getMessage()).getBytes(UTF_8));
           } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
           } finally {
@@ -142,6 +139,7 @@ final class PodProcess implements SandboxProcess, WebSocket.Listener {
           return exitCodeIn(Json.read(data, JsonNode.class));
         }
         default -> {
+          connectionBroke = !closed && !exited;
           return OptionalInt.empty();
         }
       }
@@ -218,6 +216,11 @@ final class PodProcess implements SandboxProcess, WebSocket.Listener {
   @Override
   public OptionalInt exitCode() {
     return exitCode.copy().completeOnTimeout(OptionalInt.empty(), 30, TimeUnit.SECONDS).join();
+  }
+
+  @Override
+  public boolean connectionBroke() {
+    return connectionBroke;
   }
 
   void whenEnded(Runnable action) {

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.evalpipe.api.sandbox.BlockingRun;
 import dev.evalpipe.api.sandbox.SandboxDetails;
 import dev.evalpipe.api.sandbox.SandboxFailure;
-import dev.evalpipe.api.sandbox.SandboxFailure.Reason;
 import dev.evalpipe.api.sandbox.SandboxInstance;
 import dev.evalpipe.api.sandbox.SandboxProcess;
 import dev.evalpipe.api.sandbox.SandboxProcess.StdoutReader;
@@ -32,6 +31,7 @@ final class PodSandbox implements SandboxInstance {
 
   private final ClusterClient cluster;
   private final ExpiringPod pod;
+  private final PodConnection connection;
   private final SandboxRequest request;
   private final SandboxDetails details;
   private final Runnable onRelease;
@@ -47,6 +47,7 @@ final class PodSandbox implements SandboxInstance {
       Runnable onRelease) {
     this.cluster = cluster;
     this.pod = pod;
+    this.connection = new PodConnection(cluster, pod);
     this.request = request;
     this.details = details;
     this.onRelease = onRelease;
@@ -75,7 +76,7 @@ final class PodSandbox implements SandboxInstance {
   @Override
   public SandboxProcess start(
       String script, String user, InputStream stdin, SandboxProcess.OutputListener listener) {
-    PodProcess process = PodProcess.asUser(cluster, pod.name(), user, script, stdin, listener);
+    PodProcess process = PodProcess.asUser(connection, user, script, stdin, listener);
     processes.add(process);
     process.whenEnded(() -> processes.remove(process));
     if (released.get()) {
@@ -122,6 +123,7 @@ final class PodSandbox implements SandboxInstance {
   @Override
   public void killAll() {
     failureOf("kill -9 -1; true");
+    connection.requireReachable();
   }
 
   @Override
@@ -142,12 +144,12 @@ final class PodSandbox implements SandboxInstance {
         throw end.get();
       }
       Optional<String> failure = failureOf(":");
+      connection.requireReachable();
       boolean late = System.nanoTime() - deadline > 0;
       if (failure.isEmpty() || (late && failure.get().contains("OCI runtime"))) {
         return;
       } else if (late || Thread.currentThread().isInterrupted()) {
-        throw new SandboxFailure(
-            Reason.LOST, "the sandbox's pod cannot be reached: " + failure.get());
+        throw PodConnection.unreachable(failure.get());
       }
       LockSupport.parkNanos(STATUS_POLL.toNanos());
     }
@@ -231,7 +233,6 @@ final class PodSandbox implements SandboxInstance {
 
   private void complete(String container, String script, InputStream stdin, StdoutReader stdout) {
     BlockingRun.complete(
-        listener -> PodProcess.withTools(cluster, pod.name(), container, script, stdin, listener),
-        stdout);
+        listener -> PodProcess.withTools(connection, container, script, stdin, listener), stdout);
   }
 }

@@ -48,12 +48,13 @@ final class PodStartup {
 
   private enum Stage {
     BEGUN,
-    WAITING_FOR_ROOM,
     NO_ROOM_IN_SIGHT,
     SCHEDULED,
+    EVENTS_READ,
     PULL_FAILING
   }
 
+  /** {@code progress} hears what holds the pod up, at each look. */
   PodStartup(ClusterClient cluster, ExpiringPod pod, Consumer<String> progress) {
     this.cluster = cluster;
     this.pod = pod;
@@ -106,11 +107,11 @@ final class PodStartup {
 
   /** Returns if it is worth waiting on. The reason is empty if the cluster has given none. */
   private void awaitRoom(String reason) {
-    if (!reason.isEmpty() && firstSeenNanos.putIfAbsent(Stage.WAITING_FOR_ROOM, now()) == null) {
+    if (!reason.isEmpty()) {
       progress.accept("Sandboxes are waiting for room in the cluster: " + reason);
     }
     Duration waited = timeIn(Stage.BEGUN);
-    Duration patience = Duration.ofSeconds(cluster.settings().pendingTimeoutSeconds());
+    Duration patience = pendingTimeout();
     if (reason.isEmpty()) {
       // The scheduler has yet to look at the pod.
       patience = ObjectUtils.max(patience, cluster.timeout());
@@ -167,26 +168,34 @@ final class PodStartup {
       throw new SandboxFailure(
           Reason.REFUSED, "the cluster cannot run the image " + container.getImage() + ": " + said);
     }
-    if (PULL_FAILED.contains(reason)
-        && (timeIn(Stage.PULL_FAILING).compareTo(cluster.timeout()) > 0
-            || NO_SUCH_IMAGE.matcher(said).find())) {
-      String setting =
-          container.getImage().equals(cluster.settings().toolsImage())
-              ? "tools_image"
-              : "image_pull_secrets";
-      throw new SandboxFailure(
-          Reason.REFUSED,
-          "the cluster could not pull the image %s (%s). Check the name, and the setting sandbox.kubernetes.%s"
-              .formatted(container.getImage(), said, setting));
+    if (PULL_FAILED.contains(reason)) {
+      awaitPull(container.getImage(), said);
     }
   }
 
-  /** A node that lacks the runtime, or has no address left, says so only in an event. */
+  /** Kubelet tries again, and fails pulls of its own accord when many begin at once. */
+  private void awaitPull(String image, String said) {
+    String setting =
+        image.equals(cluster.settings().toolsImage()) ? "tools_image" : "image_pull_secrets";
+    String message =
+        "the cluster could not pull the image %s (%s). Check the name, and the setting sandbox.kubernetes.%s"
+            .formatted(image, said, setting);
+    if (NO_SUCH_IMAGE.matcher(said).find()
+        || timeIn(Stage.PULL_FAILING).compareTo(pendingTimeout()) > 0) {
+      throw new SandboxFailure(Reason.REFUSED, message);
+    }
+    progress.accept("A sandbox is waiting, since " + message);
+  }
+
+  /**
+   * A node that is pulling, lacks the runtime, or has no address left, says so only in an event.
+   */
   private void requireNodeStarting() {
     Duration waited = timeIn(Stage.SCHEDULED);
-    if (waited.compareTo(cluster.timeout()) < 0) {
+    if (timeIn(Stage.EVENTS_READ).compareTo(cluster.timeout()) < 0) {
       return;
     }
+    firstSeenNanos.remove(Stage.EVENTS_READ);
     Event last =
         cluster
             .call(
@@ -197,12 +206,19 @@ final class PodStartup {
             .filter(event -> event.getLastTimestamp() != null)
             .max(Comparator.comparing(Event::getLastTimestamp))
             .orElseGet(Event::new);
-    if ("FailedCreatePodSandBox".equals(last.getReason()) || waited.compareTo(PULL_TIMEOUT) > 0) {
+    String said = requireNonNullElse(last.getMessage(), "no event");
+    boolean failing = "FailedCreatePodSandBox".equals(last.getReason());
+    if (waited.compareTo(failing ? pendingTimeout() : PULL_TIMEOUT) > 0) {
       throw new SandboxFailure(
           Reason.REFUSED,
           "the node did not start the sandbox's pod in %d s: %s"
-              .formatted(waited.toSeconds(), requireNonNullElse(last.getMessage(), "no event")));
+              .formatted(waited.toSeconds(), said));
     }
+    progress.accept("A sandbox's pod is slow to start: " + said);
+  }
+
+  private Duration pendingTimeout() {
+    return Duration.ofSeconds(cluster.settings().pendingTimeoutSeconds());
   }
 
   /** The time since the first call for that stage. */

@@ -221,14 +221,18 @@ final class CommandRunner {
     return result;
   }
 
-  /** Fails as LOST if the shell whose streams ended is still alive: its job did not kill it. */
+  /** Fails unless it was its job that killed the shell whose streams ended. */
   private void requireKilled(JobResult result) throws InterruptedException {
-    OptionalInt pid = result.shell().awaitPid(Duration.ZERO);
-    if (result.disconnected()
-        && pid.isPresent()
-        && succeeds("read -r _ _ state _ </proc/" + pid.getAsInt() + "/stat && [ $state = S ]")) {
+    if (result.disconnected() && (result.shell().connectionBroke() || alive(result.shell()))) {
+      instance.requireRunning();
       throw new SandboxFailure(Reason.LOST, "the connection to the sandbox broke under a command");
     }
+  }
+
+  private boolean alive(PersistentShell shell) throws InterruptedException {
+    OptionalInt pid = shell.awaitPid(Duration.ZERO);
+    return pid.isPresent()
+        && succeeds("read -r _ _ state _ </proc/" + pid.getAsInt() + "/stat && [ $state = S ]");
   }
 
   /** Kills every process if the sandbox is so full of them that nothing starts. Files stay. */

@@ -160,6 +160,10 @@ final class PersistentShell implements SandboxProcess.OutputListener {
     return await(() -> started, timeout) ? OptionalInt.of(pid) : OptionalInt.empty();
   }
 
+  boolean connectionBroke() {
+    return requireNonNull(process).connectionBroke();
+  }
+
   synchronized boolean gone() {
     return ended;
   }
