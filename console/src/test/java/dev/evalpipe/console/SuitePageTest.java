@@ -49,8 +49,7 @@ class SuitePageTest {
     List<Launch> launches = console.start("tonight", file, base, tuned);
 
     Browser browser = console.open("#/suite/tonight");
-    try (Console remote =
-        console.console(console.sources(), scratch)) {
+    try (Console remote = console.console(console.sources(), scratch)) {
       browser
           .sees("main", "running")
           .sees("[data-key=Scores]", "9 of 10 items", "bounds: 0.900 to 1.000");

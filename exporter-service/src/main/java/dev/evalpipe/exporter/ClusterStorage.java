@@ -1,6 +1,5 @@
 package dev.evalpipe.exporter;
 
-import dev.evalpipe.runtime.stored.RunClaim;
 import static java.util.Objects.requireNonNull;
 
 import dev.evalpipe.runtime.Tokens;
@@ -9,6 +8,7 @@ import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.cluster.Runs;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.runtime.rundir.RunLock;
+import dev.evalpipe.runtime.stored.RunClaim;
 import dev.evalpipe.runtime.stored.RunMirror;
 import dev.evalpipe.runtime.stored.StoredRun;
 import dev.evalpipe.runtime.stored.StoredRuns;

@@ -1,7 +1,7 @@
 package dev.evalpipe.exporter;
 
-import dev.evalpipe.runtime.blob.BlobStoreDownException;
 import dev.evalpipe.runtime.Service;
+import dev.evalpipe.runtime.blob.BlobStoreDownException;
 import dev.evalpipe.runtime.blob.ItemBlobs;
 import dev.evalpipe.runtime.blob.Payloads;
 import dev.evalpipe.runtime.bus.Outgoing;

@@ -1,12 +1,12 @@
 package dev.evalpipe.exporter;
 
-import dev.evalpipe.runtime.blob.BlobStoreDownException;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.exporter.stats.Summarizer;
 import dev.evalpipe.runtime.Service;
 import dev.evalpipe.runtime.Threads;
+import dev.evalpipe.runtime.blob.BlobStoreDownException;
 import dev.evalpipe.runtime.blob.ItemBlobs;
 import dev.evalpipe.runtime.cluster.Events;
 import dev.evalpipe.runtime.cluster.Launch;

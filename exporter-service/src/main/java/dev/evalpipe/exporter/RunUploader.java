@@ -1,16 +1,14 @@
 package dev.evalpipe.exporter;
 
-import dev.evalpipe.runtime.stored.RunClaim;
-import dev.evalpipe.runtime.blob.SharedBlobStore;
-import java.util.HashSet;
 import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.blob.DirectoryBlobStore;
 import dev.evalpipe.runtime.blob.Sha256;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.runtime.stored.RunClaim;
 import dev.evalpipe.runtime.stored.StoredRun;
 import dev.evalpipe.runtime.stored.StoredRun.Part;
-import dev.evalpipe.runtime.stored.StoredRuns;
 import dev.evalpipe.schemas.Json;
 import java.io.IOException;
 import java.io.RandomAccessFile;
@@ -23,6 +21,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -161,7 +160,8 @@ final class RunUploader implements RunBackup {
         closeBatch();
       }
       StoredRun state =
-          new StoredRun(claim.term(), launch.id(), launch.suiteManifest(), snapshot, batches, recent);
+          new StoredRun(
+              claim.term(), launch.id(), launch.suiteManifest(), snapshot, batches, recent);
       if (!claim.commit(state)) {
         throw new IOException("another exporter has taken the run over");
       }
@@ -269,6 +269,8 @@ final class RunUploader implements RunBackup {
   }
 
   private static <T> List<Part> inParallel(List<T> inputs, Function<T, Part> upload) {
-    return inputs.stream().gather(Gatherers.mapConcurrent(SharedBlobStore.PARALLEL_REQUESTS, upload)).toList();
+    return inputs.stream()
+        .gather(Gatherers.mapConcurrent(SharedBlobStore.PARALLEL_REQUESTS, upload))
+        .toList();
   }
 }

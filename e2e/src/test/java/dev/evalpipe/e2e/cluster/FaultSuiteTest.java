@@ -1,6 +1,5 @@
 package dev.evalpipe.e2e.cluster;
 
-import dev.evalpipe.runtime.Tokens;
 import static dev.evalpipe.e2e.cluster.Cluster.patiently;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,6 +9,7 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.e2e.Sums;
 import dev.evalpipe.runtime.PrivateFiles;
+import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.blob.BlobSettings;
 import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.cluster.BrokerConnection;
@@ -157,7 +157,8 @@ class FaultSuiteTest {
             secret_key: ${env.TEST_S3_SECRET_KEY}
             bucket: faults
             prefix: %s/
-        """.formatted(Tokens.id());
+        """
+                .formatted(Tokens.id());
     evalpipe.write(
         "config/evalpipe/settings.yaml",
         blobs

@@ -1,8 +1,5 @@
 package dev.evalpipe.runtime.blob;
 
-import java.util.stream.Gatherers;
-import java.util.OptionalLong;
-import java.util.LongSummaryStatistics;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -15,9 +12,12 @@ import java.util.Deque;
 import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import java.util.stream.Gatherers;
 
 /**
  * Removes the blobs that no live run needs. Runs share blobs, so none belongs to a run. A live run

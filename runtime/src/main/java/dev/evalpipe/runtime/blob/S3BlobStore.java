@@ -1,6 +1,5 @@
 package dev.evalpipe.runtime.blob;
 
-import java.util.concurrent.atomic.AtomicInteger;
 import dev.evalpipe.schemas.BadInputException;
 import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
@@ -16,6 +15,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import software.amazon.awssdk.core.ResponseBytes;

@@ -1,10 +1,10 @@
 package dev.evalpipe.runtime.stored;
 
-import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.api.BlobStore;
 import dev.evalpipe.runtime.PrivateFiles;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.blob.Sha256;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.runtime.stored.StoredRun.Part;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -50,7 +50,8 @@ public final class RunMirror {
             && before.term().equals(run.term())
             && before.snapshot().equals(run.snapshot());
     List<Part> parts = new ArrayList<>(continues ? List.of() : run.snapshotParts(store));
-    parts.addAll(run.partsFromBatch(continues && before != null ? before.batches().size() : 0, store));
+    parts.addAll(
+        run.partsFromBatch(continues && before != null ? before.batches().size() : 0, store));
     if (!continues) {
       Set<String> gone = new HashSet<>(files.keySet());
       parts.forEach(part -> gone.remove(part.path()));

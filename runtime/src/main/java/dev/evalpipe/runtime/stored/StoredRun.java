@@ -1,16 +1,16 @@
 package dev.evalpipe.runtime.stored;
 
-import dev.evalpipe.runtime.blob.SharedBlobStore;
-import java.util.stream.Gatherers;
-import java.util.stream.Stream;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.evalpipe.api.BlobStore;
+import dev.evalpipe.runtime.blob.SharedBlobStore;
 import dev.evalpipe.schemas.Json;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Gatherers;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**

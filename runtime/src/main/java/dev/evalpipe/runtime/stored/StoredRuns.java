@@ -1,6 +1,5 @@
 package dev.evalpipe.runtime.stored;
 
-import java.util.HexFormat;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.evalpipe.runtime.blob.SharedBlobStore;
@@ -11,6 +10,7 @@ import dev.evalpipe.schemas.avro.RunEnded;
 import java.net.URLDecoder;
 import java.net.URLEncoder;
 import java.util.Comparator;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Optional;
 
