@@ -92,12 +92,15 @@ class SuitePageTest {
         new SuiteManifest("gated", cases, List.of("there=0.7", "there=0.8", "overall=0.5"));
     Files.write(suite.manifestFile(), Json.bytes(manifest));
 
-    Browser browser =
-        console
-            .open("#/suite/gated")
-            .sees("[data-key=Scores]", "gone", "missing", "bounds: 0.375 to 0.875");
-    assertThat(browser.texts("[data-key=Gates] .pill"))
-        .containsExactly("failed", "undecided", "passed");
+    // A console with a broker would read the manifest of the launch.
+    try (Console view = console.console(null, console.results())) {
+      Browser browser =
+          console
+              .open(view, "#/suite/gated")
+              .sees("[data-key=Scores]", "gone", "missing", "bounds: 0.375 to 0.875");
+      assertThat(browser.texts("[data-key=Gates] .pill"))
+          .containsExactly("failed", "undecided", "passed");
+    }
     assertThat(report("gated", MinimumGate.of(manifest), ReportFormat.TEXT))
         .contains("missing")
         .doesNotContain("0 of 0");
