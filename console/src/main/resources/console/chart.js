@@ -37,7 +37,7 @@ function drawing(points) {
   const upright = (name, span) => svg(`line.${name}`, { y1: y(span.low), y2: y(span.high) });
   const labels = shortNames(
     points.map(({ name }) => name),
-    14,
+    points.length > MOST_LEVEL_LABELS || innerWidth <= 720 ? 14 : 24,
   );
   const slanted = points.length > MOST_LEVEL_LABELS;
   const longest = Math.max(...labels.map((label) => label.length));

@@ -130,6 +130,16 @@ async function sideBySide(sides, flip, scorer) {
   );
 }
 
+/** The start of the task's question, which is filled in once it has been read. */
+function question({ run }, from) {
+  const line = h('span.excerpt.soft.wide');
+  get(['runs', run, 'items'], { from, to: from + 1 }).then(
+    ({ rows }) => line.append(rows[0]?.input ?? ''),
+    () => line.remove(),
+  );
+  return line;
+}
+
 function flips(title, winner, tasks, sides, scorer) {
   const from = (start) => {
     const more = h(
@@ -148,6 +158,7 @@ function flips(title, winner, tasks, sides, scorer) {
               scorePill(flip.first),
               h('span.soft', 'against'),
               scorePill(flip.second),
+              question(sides[0], flip.first_index),
             ],
             () => sideBySide(sides, flip, scorer),
           ),

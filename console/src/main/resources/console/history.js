@@ -1,7 +1,7 @@
 // One score over all runs of a case on the same data, or over all runs of a suite.
 import { follow, get, link } from './api.js';
 import { chart } from './chart.js';
-import { empty, h, notes, table, update } from './dom.js';
+import { clip, empty, h, notes, table, update } from './dom.js';
 import { boundsLine } from './figure.js';
 import { plural, precision, range, scoredItems, when } from './format.js';
 import { shortener } from './names.js';
@@ -60,7 +60,7 @@ function pointTable(points) {
   return table(
     [
       ['Model', '', ({ model }) => h('span.name', { title: model }, short(model))],
-      ['Run', '', ({ href, source }) => h('a.name', { href }, source)],
+      ['Run', '', ({ href, source }) => h('a', { href, title: source }, clip(source))],
       ['Scored', 'figure.wide', ({ figure }) => scoredItems(figure)],
       ['Score', 'figure', value],
       ['95% interval', 'figure.wide', ({ figure }) => range(figure.interval, show)],

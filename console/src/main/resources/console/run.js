@@ -56,7 +56,7 @@ function title(id) {
 function heading({ card, notices: heard }, tab) {
   const about = [
     card.case_id,
-    ...shortNames(card.models, 48),
+    ...shortNames(card.models, card.models.length > 1 ? 32 : 48),
     plural(card.tasks, 'task'),
     card.epochs > 1 && plural(card.epochs, 'epoch'),
     when(card.created_at),
@@ -68,8 +68,11 @@ function heading({ card, notices: heard }, tab) {
         '.line',
         title(card.id),
         statePill(card.state),
-        h('a.button.push', { href: link(['history'], { run: card.id }) }, 'History'),
-        h('a.button', { href: link(['compare'], { a: card.id }) }, 'Compare'),
+        h(
+          '.line.push',
+          h('a.button', { href: link(['history'], { run: card.id }) }, 'History'),
+          h('a.button', { href: link(['compare'], { a: card.id }) }, 'Compare'),
+        ),
       ),
       h('p.soft', about.filter(Boolean).join(' · ')),
     ),

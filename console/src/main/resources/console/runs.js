@@ -55,7 +55,10 @@ const rowsOf = (runs) =>
   );
 
 function name(run) {
-  const models = shortNames(run.models, run.models.length > 1 ? 18 : 40).join(', ');
+  const models =
+    run.models.length > 2
+      ? plural(run.models.length, 'model')
+      : shortNames(run.models, run.models.length > 1 ? 18 : 40).join(', ');
   return [
     h('a.strong', { href: href(run) }, clip(run.id)),
     h('span.clip.soft.small', { title: run.models.join('\n') }, models || run.case_id),

@@ -68,6 +68,14 @@ class ProseTest {
   }
 
   @Test
+  void thePagesOwnStylesDoNotReachIntoAFormula() {
+    show("\\[ A = \\frac{1}{2} \\times \\text{base} \\times \\hat{h} \\text{ in square units} \\]", "");
+
+    String height = "return document.querySelector('.formula .mord.text').offsetHeight";
+    assertThat(browser.script(height).asInt()).isBetween(10, 25);
+  }
+
+  @Test
   void leavesAsWrittenWhatIsNoMarkupOrCouldHideText() {
     for (String written :
         List.of(

@@ -77,6 +77,7 @@ class SuitePageTest {
         .sees("h1", "ten")
         .click("//*[@data-key='Paired differences']//a");
     browser
+        .sees(".flip .excerpt", "In ten, say 3")
         .click("//summary[span='Task 3']")
         .sees(".halves", "The answer is 3.", "The answer is 0.");
   }
