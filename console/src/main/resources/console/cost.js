@@ -50,7 +50,7 @@ export const rolesIn = (byRole) =>
     isUsed,
   );
 
-export function costTile(total, byRole) {
+export function costTile(total, byRole, live) {
   const roles = rolesIn(rounded(byRole));
   const priced = total.cost_usd != null;
   const names = (some) => some.map(({ name }) => name.toLowerCase()).join(', ');
@@ -65,7 +65,7 @@ export function costTile(total, byRole) {
     ? counted.map((role) => note(`${role.name} ${amount(role)}`))
     : note(`Of ${names(counted)}`);
   return tile(
-    priced ? 'Cost' : 'Tokens',
+    `${priced ? 'Cost' : 'Tokens'}${live ? ' of finished items' : ''}`,
     amount(total),
     note(tokens(total)),
     roles.some(({ role }) => role !== 'agents') && parts,

@@ -96,13 +96,11 @@ export function overview(run) {
   const label = cellLabels(run.manifest);
   const spent = summary.cells.map((cell, i) => ({ name: label(i), byRole: cell.usage_by_role }));
   const counted = summary.items.scored > 0;
-  const asOf =
-    counted &&
-    run.card.state === 'running' &&
-    `as of ${plural(summary.items.scored, 'scored item')}`;
+  const live = run.card.state === 'running';
+  const asOf = counted && live && `as of ${plural(summary.items.scored, 'scored item')}`;
   return h(
     '.stack',
-    (counted || run.card.state !== 'running') && notes(summary.notes),
+    !live && notes(summary.notes),
     h(
       '.tiles',
       scoreTile(run),
@@ -110,12 +108,14 @@ export function overview(run) {
       costTile(
         run.card.progress.usage,
         spent.map(({ byRole }) => byRole),
+        live,
       ),
     ),
     run.stages.length > 0 && !connection.lost && pipeline(run.stages),
     chartOfModels(runPoints(run)),
     scores(run, asOf),
     counted && differences(run),
+    counted && live && notes(summary.notes),
     referenceFailures(run),
     errors(run),
     groups(run, asOf),

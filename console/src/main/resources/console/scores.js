@@ -89,9 +89,10 @@ export function scoreTile({ card: run, manifest, summary }) {
   const running = run.progress.scores.find(
     (mean) => mean.scorer === run.scorer && cellOf(manifest, mean.cell) === 0,
   );
-  const settled = run.score && (!running || running.count === run.score.scored);
+  const summed = summary.cells[0].scores[run.scorer];
+  const settled = summed && (!running || running.count <= summed.scored);
   const latest = settled
-    ? run.score
+    ? summed
     : running && { ...running, scored: running.count, expected: run.tasks * run.epochs };
   const partial = latest && isPartial(latest);
   const show = precision([

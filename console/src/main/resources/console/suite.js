@@ -170,7 +170,11 @@ function tiles(cards, summary) {
     ),
     tile('Errors', count(items.error), note('never counted as wrong')),
     gateTile(summary.gates),
-    costTile(summary.usage, [summary.usage_by_role]),
+    costTile(
+      summary.usage,
+      [summary.usage_by_role],
+      cards.some((run) => run.state === 'running'),
+    ),
   );
 }
 
