@@ -22,6 +22,7 @@ import dev.evalpipe.cli.commands.ViewCommand;
 import dev.evalpipe.cli.commands.WarmUpCommand;
 import dev.evalpipe.cli.commands.WatchCommand;
 import dev.evalpipe.cli.launch.Preloading;
+import dev.evalpipe.runtime.CarrierWatchdog;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.run.Provenance;
 import java.io.FileDescriptor;
@@ -76,6 +77,7 @@ public final class Main {
 
   public static void main(String[] args) {
     System.setOut(new PrintStream(new FileOutputStream(FileDescriptor.out), false, UTF_8));
+    CarrierWatchdog.start();
     Logging.configure();
     Thread.setDefaultUncaughtExceptionHandler(Failures::uncaught);
     if (args.length > 0 && List.of("run", "rescore", "fork").contains(args[0])) {

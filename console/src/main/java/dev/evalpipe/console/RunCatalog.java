@@ -333,7 +333,8 @@ final class RunCatalog implements Service {
         manifest.conditions().isolationMode(),
         manifest.shortLabels().stream().map(label -> label.replaceFirst("^model=", "")).toList(),
         reported != null && reported.scored() >= summary.items().scored()
- ? reported : progress(summary),
+            ? reported
+            : progress(summary),
         first == null ? null : first.getValue(),
         first == null ? null : first.getKey());
   }

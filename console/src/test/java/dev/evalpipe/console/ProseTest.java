@@ -69,7 +69,9 @@ class ProseTest {
 
   @Test
   void thePagesOwnStylesDoNotReachIntoAFormula() {
-    show("\\[ A = \\frac{1}{2} \\times \\text{base} \\times \\hat{h} \\text{ in square units} \\]", "");
+    show(
+        "\\[ A = \\frac{1}{2} \\times \\text{base} \\times \\hat{h} \\text{ in square units} \\]",
+        "");
 
     String height = "return document.querySelector('.formula .mord.text').offsetHeight";
     assertThat(browser.script(height).asInt()).isBetween(10, 25);
