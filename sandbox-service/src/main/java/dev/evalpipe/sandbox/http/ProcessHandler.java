@@ -7,6 +7,7 @@ import dev.evalpipe.api.sandbox.SandboxFailure.Reason;
 import dev.evalpipe.api.sandbox.SandboxProcess;
 import dev.evalpipe.clients.sandbox.SandboxProtocol;
 import dev.evalpipe.sandbox.running.QueuedInputStream;
+import dev.evalpipe.sandbox.running.RunningSandbox;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -36,6 +37,7 @@ final class ProcessHandler implements SandboxProcess.OutputListener {
    */
   static void serve(
       String name,
+      RunningSandbox sandbox,
       ProcessStart start,
       Map<String, QueuedInputStream> processInputs,
       BlockingExchange exchange)
@@ -48,7 +50,10 @@ final class ProcessHandler implements SandboxProcess.OutputListener {
     processInputs.put(id, stdin);
     try (SandboxProcess process = start.start(stdin, end)) {
       end.finished.await();
-      if (!end.printed) {
+      if (!end.printed && !process.connectionBroke()) {
+        // A backend that starts processes in the background reports a lost sandbox only by their
+        // end.
+        sandbox.requireRunning();
         throw new SandboxFailure(Reason.REFUSED, name + " ended: " + end.lastError);
       }
       // A relay that only lost its input exits with 0.

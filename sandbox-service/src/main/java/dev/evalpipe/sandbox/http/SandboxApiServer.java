@@ -261,6 +261,7 @@ public final class SandboxApiServer implements Service {
         List<String> target = List.of(exchange.read(String[].class));
         ProcessHandler.serve(
             "the tunnel's relay",
+            sandbox,
             (frames, listener) -> sandbox.relay(target, frames, listener),
             lease.processInputs(),
             exchange);
@@ -270,6 +271,7 @@ public final class SandboxApiServer implements Service {
         Command command = exchange.read(Command.class);
         ProcessHandler.serve(
             "the command",
+            sandbox,
             (stdin, listener) -> sandbox.start(command, stdin, listener),
             lease.processInputs(),
             exchange);

@@ -7,6 +7,8 @@ import dev.evalpipe.schemas.Json;
 import io.fabric8.kubernetes.api.model.ObjectMeta;
 import io.fabric8.kubernetes.api.model.OwnerReferenceBuilder;
 import io.fabric8.kubernetes.api.model.Pod;
+import io.fabric8.kubernetes.api.model.PodSpec;
+import io.fabric8.kubernetes.api.model.PodSpecBuilder;
 import io.fabric8.kubernetes.api.model.PodStatus;
 import io.fabric8.kubernetes.api.model.batch.v1.Job;
 import io.fabric8.kubernetes.api.model.batch.v1.JobBuilder;
@@ -77,7 +79,10 @@ final class ExpiringPod {
     cluster.create(pod);
   }
 
+  /** Its template is never run, so it need not repeat the sandbox's variables. */
   private Job job() {
+    PodSpec template = new PodSpecBuilder(pod.getSpec()).build();
+    template.getContainers().forEach(container -> container.setEnv(List.of()));
     return new JobBuilder()
         .withMetadata(pod.getMetadata())
         .withNewSpec()
@@ -85,7 +90,7 @@ final class ExpiringPod {
         .withActiveDeadlineSeconds(LONGEST_LEAD.toSeconds())
         .withTtlSecondsAfterFinished(0)
         .withNewTemplate()
-        .withSpec(pod.getSpec())
+        .withSpec(template)
         .endTemplate()
         .endSpec()
         .build();

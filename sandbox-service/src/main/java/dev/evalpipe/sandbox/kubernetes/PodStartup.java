@@ -148,6 +148,10 @@ final class PodStartup {
 
   private void requireStarting(ContainerStatus container) {
     ContainerStateTerminated ended = container.getState().getTerminated();
+    if (ended != null && PodStates.endedByNode(ended)) {
+      throw PodStates.disrupted(
+          "Its container '" + container.getName() + "' was ended as it started");
+    }
     if (ended != null
         && (ended.getExitCode() != 0 || container.getName().equals(PodSpecs.SANDBOX))) {
       throw new SandboxFailure(

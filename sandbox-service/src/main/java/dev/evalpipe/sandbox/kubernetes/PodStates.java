@@ -62,6 +62,13 @@ final class PodStates {
     return new SandboxFailure(Reason.LOST, "the cluster ended the sandbox's pod. " + why);
   }
 
+  /** As when the node restarts, or its container runtime does. */
+  static boolean endedByNode(ContainerStateTerminated ended) {
+    String reason = String.valueOf(ended.getReason());
+    return reason.endsWith("Unknown")
+        || (ended.getExitCode() == 137 && !reason.equals("OOMKilled"));
+  }
+
   /** How a sandbox that had started has ended, or empty if it has not. */
   static Optional<SandboxFailure> end(PodStatus status, boolean memoryLimited) {
     Optional<String> disruption = disruption(status);

@@ -42,6 +42,10 @@ final class RelayStreams implements SandboxProcess.OutputListener, AutoCloseable
     }
   }
 
+  boolean connectionBroke() {
+    return process.connectionBroke();
+  }
+
   String lastError() {
     return lastError;
   }

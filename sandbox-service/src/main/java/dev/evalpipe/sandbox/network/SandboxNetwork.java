@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
@@ -33,6 +34,7 @@ public final class SandboxNetwork implements AutoCloseable {
   private final BiFunction<InputStream, SandboxProcess.OutputListener, SandboxProcess> startRelay;
   private final AllowlistProxy proxy;
   private final Map<String, Entry.HostRefused> refusals = new LinkedHashMap<>();
+  private final AtomicInteger breaks = new AtomicInteger();
   private volatile @Nullable Tunnel tunnel;
 
   /** The worker's own access to the network, with the proxy that its environment may name. */
@@ -90,10 +92,23 @@ public final class SandboxNetwork implements AutoCloseable {
             "the network allowlist needs a relay in the sandbox: " + relay.lastError(),
             e);
       }
-      CompletableFuture<Void> _ = open.ended().thenRun(relay::close);
+      CompletableFuture<Void> _ =
+          open.ended()
+              .thenRun(
+                  () -> {
+                    if (relay.connectionBroke()) {
+                      breaks.incrementAndGet();
+                    }
+                    relay.close();
+                  });
       tunnel = open;
     }
     return open;
+  }
+
+  /** How often the backend has lost its connection to the relay, through no fault of an agent. */
+  public int breaks() {
+    return breaks.get();
   }
 
   /** The command with the variables that name the proxy. */

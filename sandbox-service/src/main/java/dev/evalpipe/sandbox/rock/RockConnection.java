@@ -86,7 +86,13 @@ final class RockConnection implements BackendConnection<NoOptions> {
     // With an id of our own, a repeated request makes no second container.
     String id = "evalpipe-" + UUID.randomUUID().toString().replace("-", "");
     started.add(id);
-    RockReply reply = repeat(() -> client.start(startRequest(request, id)), client.timeout());
+    RockReply reply;
+    try {
+      reply = repeat(() -> client.start(startRequest(request, id)), client.timeout());
+    } catch (SandboxFailure | InterruptedException e) {
+      abandon(id, e);
+      throw e;
+    }
     if (!reply.succeeded() && !reply.error().contains(id + " already exists")) {
       started.remove(id);
       throw new SandboxFailure(
@@ -103,12 +109,22 @@ final class RockConnection implements BackendConnection<NoOptions> {
           new RockOrigin(
               request, token, other -> start(request, other), () -> stop(given, client.timeout())));
     } catch (SandboxFailure | InterruptedException e) {
-      try {
-        stop(given, Duration.ZERO);
-      } catch (SandboxFailure notStopped) {
-        e.addSuppressed(notStopped);
-      }
+      abandon(given, e);
       throw e;
+    }
+  }
+
+  /** Stops a sandbox whose start failed, also if an interrupt is why. */
+  private void abandon(String id, Exception cause) {
+    boolean interrupted = Thread.interrupted();
+    try {
+      stop(id, Duration.ZERO);
+    } catch (SandboxFailure notStopped) {
+      cause.addSuppressed(notStopped);
+    } finally {
+      if (interrupted) {
+        Thread.currentThread().interrupt();
+      }
     }
   }
 

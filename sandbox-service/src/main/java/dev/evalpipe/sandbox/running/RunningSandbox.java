@@ -177,10 +177,19 @@ public final class RunningSandbox {
 
   public CommandResult exec(Command command) throws InterruptedException {
     noteUse();
-    CommandResult result = commands.exec(withProxy(command));
+    Command proxied = withProxy(command);
+    int breaks = network == null ? 0 : network().breaks();
+    CommandResult result = commands.exec(proxied);
+    if (network != null && network().breaks() > breaks) {
+      throw new SandboxFailure(Reason.LOST, "the allowlist's tunnel broke under a command");
+    }
     machine.requireMemory();
     machine.requireDiskSpace(result);
     return result;
+  }
+
+  public void requireRunning() {
+    instance.requireRunning();
   }
 
   public void upload(InputStream tar) {

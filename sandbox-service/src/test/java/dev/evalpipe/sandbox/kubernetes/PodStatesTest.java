@@ -43,6 +43,23 @@ class PodStatesTest {
         .hasValue(reason);
   }
 
+  @ParameterizedTest
+  @CsvSource({
+    "Unknown, 255, true",
+    "ContainerStatusUnknown, 137, true",
+    "Error, 137, true",
+    "OOMKilled, 137, false",
+    "StartError, 128, false",
+    "Error, 1, false"
+  })
+  void aNodeThatFailsUnderAStartingPodIsNotTheImagesFault(String why, int code, boolean byNode) {
+    PodStatus status = ended(why, code).build();
+    assertThat(
+            PodStates.endedByNode(
+                status.getContainerStatuses().getFirst().getState().getTerminated()))
+        .isEqualTo(byNode);
+  }
+
   private static PodStatusBuilder ended(String reason, int exitCode) {
     return new PodStatusBuilder()
         .addNewContainerStatus()
