@@ -31,7 +31,8 @@ let answeredMillis = Date.now();
 
 async function request(url) {
   const response = await fetch(url).catch(() => null);
-  if (!response || response.status === 401) throw new Error('The console cannot be reached.');
+  if (!response || response.status === 401)
+    throw Object.assign(new Error('The console cannot be reached.'), { unreachable: true });
   const body = await response.text();
   if (!response.ok) throw Object.assign(new Error(body), { status: response.status });
   const cost = Number(response.headers.get('Server-Timing')?.split('=')[1] ?? 0);
@@ -119,6 +120,8 @@ export const refresh = () => Promise.all([...pollers].map((poller) => poller.ref
 export async function fetchLast() {
   kept.clear();
   await Promise.all([refresh(), askAndKeep(address(['runs'])).catch(() => {})]);
+  // A part of the view may depend on what another has just fetched.
+  await refresh();
   // A view that is still loading asks for one thing after another.
   while (pending.size > 0) await Promise.all(pending).then(() => sleep(0));
 }

@@ -1,4 +1,5 @@
 // Shows the view that the address names. A view fills the element that it is given.
+import { poll } from './api.js';
 import { comparePage } from './compare.js';
 import { empty, h } from './dom.js';
 import { historyPage } from './history.js';
@@ -55,6 +56,7 @@ async function show() {
     await PAGES[name](view, { parts: parts.map(decodeURIComponent), query, signal });
   } catch (failure) {
     view.append(empty(failure.message));
+    if (failure.unreachable) poll(signal, show);
   }
   if (signal.aborted) return;
   for (const tab of document.querySelectorAll('.bar nav a')) {

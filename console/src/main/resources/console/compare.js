@@ -1,5 +1,5 @@
 // Two runs or variants, paired by task, and the tasks that flipped.
-import { get, link } from './api.js';
+import { follow, get, link } from './api.js';
 import { card, empty, h, notes, onDemand, select } from './dom.js';
 import {
   bounds,
@@ -11,6 +11,7 @@ import {
   range,
   scorePill,
   withSign,
+  words,
 } from './format.js';
 import { cellName, modelOf, shortener, shortNames, variantOf } from './names.js';
 import { differenceAxis, plot } from './plot.js';
@@ -202,16 +203,8 @@ function pickers({ choices, partners, first, second }, scorer) {
   );
 }
 
-export async function comparePage(view, { query }) {
-  view.append(h('h1', 'Compare'));
-  const page = await get(['compare'], query);
-  const { first, second, comparison } = page;
-  view.append(pickers(page, query.scorer));
-  if (!comparison) {
-    return view.append(
-      empty(page.refusal ?? 'No other run or variant has scores on the same data.'),
-    );
-  }
+function comparisonOf({ first, second, comparison, refusal }, { instead_of: statistic }) {
+  if (!comparison) return empty(refusal ?? 'No other run or variant has scores on the same data.');
   const { scorers, pairing: pair } = comparison;
   const sides = named([first, second]);
   const tab = (scorer) =>
@@ -220,14 +213,44 @@ export async function comparePage(view, { query }) {
       { href: address(first, second, scorer), 'aria-current': scorer === pair.scorer && 'page' },
       scorer,
     );
-  return view.append(
-    h(
-      '.stack',
-      scorers.length > 1 && h('nav.tabs', scorers.map(tab)),
-      notes(comparison.notes),
-      headline(comparison, sides),
-      flips('Gained', sides[0], pair.gained_tasks, sides, pair.scorer),
-      flips('Lost', sides[1], pair.lost_tasks, sides, pair.scorer),
-    ),
+  return h(
+    '.stack',
+    scorers.length > 1 && h('nav.tabs', scorers.map(tab)),
+    notes([
+      ...(statistic
+        ? [`This page compares means. The suite's table compares the ${words(statistic)}.`]
+        : []),
+      ...comparison.notes,
+    ]),
+    headline(comparison, sides),
+    flips('Gained', sides[0], pair.gained_tasks, sides, pair.scorer),
+    flips('Lost', sides[1], pair.lost_tasks, sides, pair.scorer),
   );
+}
+
+export async function comparePage(view, { query, signal }) {
+  const draw = async () => {
+    const page = await get(['compare'], query);
+    view.replaceChildren(
+      h('h1', 'Compare'),
+      pickers(page, query.scorer),
+      comparisonOf(page, query),
+    );
+    return [page.first.run, page.second?.run];
+  };
+  view.append(h('h1', 'Compare'));
+  const compared = await draw();
+  // A comparison reads both runs, so it is made again only when one of them starts or ends.
+  let drawn;
+  await follow(['runs'], {}, signal, (cards) => {
+    const states = String(
+      cards
+        .filter(({ id }) => compared.includes(id))
+        .map(({ state, progress }) =>
+          state === 'running' ? state : `${state} ${progress.scored}`,
+        ),
+    );
+    if (drawn && states !== drawn) draw().catch(() => {});
+    drawn = states;
+  });
 }

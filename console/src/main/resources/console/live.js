@@ -189,14 +189,14 @@ function itemHeading(run, index, item, working) {
   );
 }
 
-/** The result will redraw only cut entries, and prompts that it may name as worked examples. */
+/** The result will redraw only cut entries, weighed choices, and prompts that it may name as worked examples. */
 function drawPart(runId, { entries, from }, shown) {
   const examples = entries.some(
     ({ type, message }) => type === 'prompt' && message.role === 'assistant',
   );
   const articles = transcript(runId, entries, { ...shown, from });
   entries.forEach((entry, i) => {
-    if (articles[i] && (entry.cut || (examples && entry.type === 'prompt')))
+    if (articles[i] && (entry.cut || entry.likelihoods || (examples && entry.type === 'prompt')))
       setVersion(articles[i], 'provisional');
   });
   return articles.filter(Boolean);
@@ -216,9 +216,25 @@ async function showResult(body, run, index, query) {
   return true;
 }
 
+/** A resume may replace a result, so the page is drawn afresh when the run has a new state. */
+function followResumes(body, run, index, query, signal) {
+  const version = () => `${run.manifest.launch_id} ${run.card.state}`;
+  const drawn = version();
+  poll(signal, async () => {
+    if (version() === drawn) return true;
+    await itemPage(body, run, index, query, signal);
+    return false;
+  });
+}
+
 /** An item's page: its result, or until it has one, its transcript as it grows. */
 export async function itemPage(body, run, index, query, signal) {
-  if (await showResult(body, run, index, query)) return;
+  const finished = async () => {
+    const has = await showResult(body, run, index, query);
+    if (has) followResumes(body, run, index, query, signal);
+    return has;
+  };
+  if (await finished()) return;
   const { id } = run.card;
   const shown = {
     raw: Boolean(query.raw),
@@ -253,7 +269,7 @@ export async function itemPage(body, run, index, query, signal) {
     update(log, header, articles, statusBar(item, working, answer.silent));
     update(aside, item && progressCard(item));
     if (following && body.isConnected) followEnd();
-    return working || !(await showResult(body, run, index, query));
+    return working || !(await finished());
   };
   if (await refresh()) poll(signal, refresh);
 }

@@ -22,7 +22,9 @@ function lostNotice() {
   if (replaced) return 'Another console has this address now. Open the link that it printed.';
   return [
     dismissed ? 'The console has stopped. ' : 'The console does not answer. ',
-    status.reopen && ['This page goes on once you run ', h('code', status.reopen)],
+    status.reopen
+      ? ['This page goes on once you run ', h('code', status.reopen)]
+      : 'This page goes on once it is back.',
   ];
 }
 
@@ -66,7 +68,7 @@ function listen() {
 
 /** The pass goes only to a console that knows the proof, since anyone could have taken the port. */
 async function moveToSuccessor(proof) {
-  replaced = !proof || proof !== status.ticket?.proof;
+  replaced = !proof || proof !== status.ticket?.proof || status.same_token;
   if (replaced) return;
   const token = await (await fetch(`/${status.ticket.pass}`)).text();
   if (!/^[\w-]+$/.test(token)) return;
@@ -80,9 +82,15 @@ async function check() {
   if (response.status === 401) await moveToSuccessor(response.headers.get('Console-Proof'));
   if (!response.ok) throw new Error('The console refused the page.');
   const latest = await response.json();
+  const known = latest.ticket.proof === status.ticket?.proof;
   // A console that has taken its leave answers a moment longer.
-  if (dismissed && latest.ticket.proof === status.ticket?.proof) return;
-  status = latest;
+  if (dismissed && known) return;
+  // No true successor accepts a token that was made for one start.
+  replaced = Boolean(status.ticket) && !known && !status.same_token;
+  if (replaced) throw new Error('Something else has taken the port.');
+  status = status.ticket
+    ? { ...latest, reopen: status.reopen, same_token: status.same_token }
+    : latest;
   dismissed = false;
   if (!socket) listen();
   if (!connection.lost) return;

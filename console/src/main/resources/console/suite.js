@@ -15,6 +15,9 @@ import {
   withSign,
 } from './format.js';
 import { naturalOrder, shortener } from './names.js';
+
+const STATISTIC = /:(majority|macro_mean)$/;
+
 import { note, tile } from './tile.js';
 
 const GATE_TONES = { passed: 'good', failed: 'bad', undecided: 'warn' };
@@ -105,7 +108,8 @@ function differenceTable(rows, models, heading) {
           a_cell: row.cells[first],
           b: row.run,
           b_cell: row.cells[second],
-          scorer: row.score.replace(/:(majority|macro_mean)$/, ''),
+          scorer: row.score.replace(STATISTIC, ''),
+          instead_of: row.score.match(STATISTIC)?.[1],
         });
       const paired = difference.value != null;
       return cell(

@@ -271,7 +271,7 @@ export function transcript(runId, entries, { chosen, hrefOf, from = 0, ...shown 
     const number = hrefOf && { href: hrefOf(position), title: 'Link to this entry' };
     return h(
       `article.entry.${kind}`,
-      { key: position, version: entry.time_millis },
+      { key: position, version: `${entry.time_millis} ${severalModels}` },
       { 'aria-current': position === chosen && 'location' },
       h(
         '.who',

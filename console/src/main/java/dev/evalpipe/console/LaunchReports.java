@@ -88,19 +88,16 @@ final class LaunchReports implements Service {
     long lastItem = pace == null ? 0 : pace.lastChangeMillis();
     long fresh = System.currentTimeMillis() - FRESH.toMillis();
     List<RunNotice> found = new ArrayList<>();
-    Stream.of("", launch.id())
+    (launch.over() ? Stream.of(launch.id()) : Stream.of("", launch.id()))
         .flatMap(id -> Stream.ofNullable(notices.get(id)))
         .flatMap(byMessage -> byMessage.reversed().entrySet().stream())
         .filter(notice -> notice.getValue() >= launch.requestedMillis() - FRESH.toMillis())
         .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
         .forEach(
             notice -> {
-              boolean holds = notice.getValue() > lastItem || notice.getValue() > fresh;
-              found.add(
-                  new RunNotice(
-                      notice.getKey(),
-                      notice.getValue(),
-                      holds && found.isEmpty() && !launch.over()));
+              boolean holds =
+                  notice.getValue() > fresh || (found.isEmpty() && notice.getValue() > lastItem);
+              found.add(new RunNotice(notice.getKey(), notice.getValue(), holds && !launch.over()));
             });
     return found;
   }

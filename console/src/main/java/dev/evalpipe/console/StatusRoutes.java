@@ -9,7 +9,8 @@ final class StatusRoutes {
   record ConsoleStatus(
       @Nullable Long brokerLostMillis,
       List<String> faults,
-      String reopen,
+      @Nullable String reopen,
+      boolean sameToken,
       Handover.Ticket ticket) {}
 
   private StatusRoutes() {}
@@ -23,6 +24,7 @@ final class StatusRoutes {
                 catalog.brokerLostMillis(),
                 catalog.faults(reopening.stateDirectory()),
                 reopening.command(),
+                reopening.sameToken(),
                 handover.issue()));
     routes
         .router()

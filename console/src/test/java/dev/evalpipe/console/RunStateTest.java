@@ -1,8 +1,10 @@
 package dev.evalpipe.console;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
+import com.sun.net.httpserver.HttpServer;
 import dev.evalpipe.exporter.report.Reports;
 import dev.evalpipe.runtime.Tokens;
 import dev.evalpipe.runtime.cluster.BrokerConnection;
@@ -20,11 +22,13 @@ import dev.evalpipe.testkit.RawHttp;
 import dev.evalpipe.testkit.TestBroker;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ModelRequest;
+import java.net.InetSocketAddress;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -81,6 +85,30 @@ class RunStateTest {
           .isEqualTo(RunState.CANCELLED);
       assertThat(browser.errors()).isEmpty();
     }
+  }
+
+  @Test
+  void anItemAndAComparisonFollowAResume() throws Exception {
+    AtomicBoolean broken = new AtomicBoolean(true);
+    String model =
+        console.model(
+            "mended",
+            request ->
+                broken.get() && request.prompt().contains("3")
+                    ? Answer.error(400, "not this one")
+                    : Answer.text("The answer is 1."));
+    console.run("whole", quiz, console.model("whole", _ -> Answer.text("The answer is 1.")));
+    console.run("mended-item", quiz, model);
+    console.run("mended-pair", quiz, model);
+    broken.set(false);
+
+    Browser browser = console.open("#/run/mended-item/items/2").sees("main", "not this one");
+    console.run("mended-item", quiz, model);
+    browser.sees("article", "The answer is 1.");
+
+    console.open("#/compare?a=mended-pair&b=whole").sees(".headline", "2 pairs");
+    console.run("mended-pair", quiz, model);
+    browser.sees(".headline", "3 pairs");
   }
 
   @Test
@@ -166,6 +194,38 @@ class RunStateTest {
       assertThat(browser.script("return location.href").asText()).startsWith(view.link());
       assertThat(RawHttp.get(URI.create(firstLink), "localhost", "")).startsWith("HTTP/1.1 401");
     }
+  }
+
+  @Test
+  void aPageTakesNoCommandFromAStrangerOnItsConsolesPort() throws Exception {
+    Browser browser;
+    int port;
+    try (Console view = console.console(null, directory)) {
+      port = URI.create(view.link()).getPort();
+      browser = console.open(view, "#/");
+      String asked =
+          "return performance.getEntriesByName(new URL('api/status', location).href).length";
+      await().atMost(TestConsole.PATIENCE).until(() -> browser.script(asked).asInt() > 1);
+    }
+    byte[] status =
+        "{\"faults\": [], \"reopen\": \"harm\", \"ticket\": {\"proof\": \"x\"}}".getBytes(UTF_8);
+    HttpServer stranger =
+        HttpServer.create(
+            new InetSocketAddress("127.0.0.1", port),
+            0,
+            "/",
+            exchange -> {
+              exchange.sendResponseHeaders(200, status.length);
+              exchange.getResponseBody().write(status);
+              exchange.close();
+            });
+    stranger.start();
+    try {
+      browser.sees("#offline", "Another console has this address");
+    } finally {
+      stranger.stop(0);
+    }
+    browser.sees("#offline", "evalpipe view results");
   }
 
   @Test

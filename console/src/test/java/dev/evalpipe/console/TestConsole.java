@@ -178,7 +178,7 @@ final class TestConsole {
   }
 
   Reopening reopening() {
-    return new Reopening("evalpipe view results", settings.stateDirectory());
+    return new Reopening("evalpipe view results", false, settings.stateDirectory());
   }
 
   /** For another console on the same broker. */

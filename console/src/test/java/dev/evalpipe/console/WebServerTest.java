@@ -61,7 +61,7 @@ class WebServerTest {
             runs,
             new NoStatistics(),
             new ConsoleAddress("127.0.0.1", 0, "evals.example", Tokens.secret()),
-            new Reopening("evalpipe view", runs.resolve(".state")));
+            new Reopening("evalpipe view", false, runs.resolve(".state")));
   }
 
   @AfterAll

@@ -189,7 +189,8 @@ public final class ServeCommand implements Callable<Integer> {
             Objects.requireNonNullElse(port, 0),
             Objects.requireNonNullElse(advertise, host),
             token);
-    Console console = Consoles.start(services, out, address, deployment.settings());
+    Console console =
+        Consoles.start(services, out, address, fixed.isPresent(), deployment.settings());
     // A token that outlives the process stays out of its log.
     System.out.println(
         fixed.isPresent() ? console.link().replace(token, "$" + CONSOLE_TOKEN) : console.link());

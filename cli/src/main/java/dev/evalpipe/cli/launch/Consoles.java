@@ -16,9 +16,8 @@ public final class Consoles {
   private Consoles() {}
 
   public static Console start(
-      Services services, Path out, ConsoleAddress address, Settings settings) {
-    Reopening reopening =
-        new Reopening(RunOptions.program() + " serve console", settings.stateDirectory());
+      Services services, Path out, ConsoleAddress address, boolean fixedToken, Settings settings) {
+    Reopening reopening = new Reopening(null, fixedToken, settings.stateDirectory());
     return Console.start(sources(services), out, new ExporterStatistics(), address, reopening);
   }
 
@@ -40,7 +39,8 @@ public final class Consoles {
 
   /** A page may be read long after, and far from, the directory in which the command ran. */
   private static Reopening byView(Path runs, Settings settings) {
-    return new Reopening(viewCommand(runs.toAbsolutePath().normalize()), settings.stateDirectory());
+    return new Reopening(
+        viewCommand(runs.toAbsolutePath().normalize()), false, settings.stateDirectory());
   }
 
   private static LiveSources sources(Services services) {
