@@ -15,6 +15,7 @@ import dev.evalpipe.runtime.cluster.Peers;
 import dev.evalpipe.runtime.rundir.RunDirectory;
 import dev.evalpipe.runtime.rundir.StoredAttempts;
 import dev.evalpipe.schemas.Topic;
+import dev.evalpipe.schemas.avro.Event;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -59,7 +60,7 @@ final class Seed {
   private final Map<String, List<JsonNode>> beforeResume = new HashMap<>();
   private Instant began;
   private Faults faults;
-  private Map<Integer, List<Traffic.ModelCallRecord>> repeated;
+  private Map<Integer, List<Instant>> repeated;
 
   Seed(long seed, Evalpipe evalpipe, Cluster cluster, SmallDisk disk, BrokerConnection connection) {
     this.evalpipe = evalpipe;
@@ -179,19 +180,37 @@ final class Seed {
 
   void onlyUnfinishedWorkIsRepeated() {
     assertThat(repeated.keySet()).doesNotContainAnyElementsOf(traffic.earlyTasks());
+    Map<String, Instant> finished = firstAttemptEnds();
     repeated.forEach(
-        (task, calls) -> {
-          Instant answered = calls.getFirst().answered().join();
+        (task, asked) -> {
+          Instant end = finished.getOrDefault(task + "-0", Instant.now());
           assertThat(faults.outages())
-              .as("an outage before task %d was settled, at %s", task, answered)
+              .as("an outage before task %d was settled, at %s", task, end)
               .anyMatch(
                   outage ->
-                      outage.from().isBefore(answered.plus(JUST_FINISHED))
+                      outage.from().isBefore(end.plus(JUST_FINISHED))
                           && outage
                               .to()
                               .plus(Peers.TIMEOUT.multipliedBy(3))
-                              .isAfter(calls.getFirst().asked()));
+                              .isAfter(asked.getFirst()));
         });
+  }
+
+  /** By item id. On a busy machine, a long reply ends seconds after the model has begun it. */
+  private Map<String, Instant> firstAttemptEnds() {
+    Map<String, Instant> ends = new HashMap<>();
+    read(
+        Topic.EVENTS,
+        record -> {
+          if ("item_attempted".equals(record.key())) {
+            Event event = connection.reader().decode(Topic.EVENTS, record);
+            if (plain.equals(event.getRunId())) {
+              ends.putIfAbsent(event.getItemId(), Instant.ofEpochMilli(event.getTimeMillis()));
+            }
+          }
+        });
+    assertThat(ends).containsKey(traffic.earlyTasks().getFirst() + "-0");
+    return ends;
   }
 
   void eventsHoldNoToken() {

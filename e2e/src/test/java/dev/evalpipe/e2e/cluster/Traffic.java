@@ -33,13 +33,10 @@ final class Traffic {
   private final String key;
   private final Random random;
   private final List<CompletableFuture<Void>> phases;
-  private final Map<Integer, List<ModelCallRecord>> calls = new ConcurrentHashMap<>();
+  private final Map<Integer, List<Instant>> calls = new ConcurrentHashMap<>();
   private final List<String> foreignFiles = new CopyOnWriteArrayList<>();
   private final AtomicInteger replies = new AtomicInteger();
   private int open;
-
-  /** A request about a task with no sandbox. {@code answered} gives the time of the reply. */
-  record ModelCallRecord(Instant asked, CompletableFuture<Instant> answered) {}
 
   /** Only the first phase is open, and the last is the stragglers'. */
   Traffic(long seed, int plainTasks, int boxedTasks, int phaseCount, String key) {
@@ -63,7 +60,8 @@ final class Traffic {
     return replies.get();
   }
 
-  Map<Integer, List<ModelCallRecord>> calls() {
+  /** When the model was asked about each task that has no sandbox. */
+  Map<Integer, List<Instant>> calls() {
     return calls;
   }
 
@@ -97,18 +95,16 @@ final class Traffic {
             + (task % 50 == 0 && !boxed ? "Using " + key + ", " : "")
             + "the answer is "
             + (task % 2 == 0 ? task + 1 : 1_000_000 + request.number());
-    CompletableFuture<Instant> answered =
+    CompletableFuture<Void> answered =
         phases
             .get(boxed ? phase(task, boxedTasks) : plainPhase(task))
-            .thenApplyAsync(
-                _ -> Instant.now(),
+            .thenRunAsync(
+                replies::incrementAndGet,
                 CompletableFuture.delayedExecutor(random.nextInt(300), TimeUnit.MILLISECONDS));
     if (!boxed) {
-      calls
-          .computeIfAbsent(task, _ -> new CopyOnWriteArrayList<>())
-          .add(new ModelCallRecord(Instant.now(), answered));
+      calls.computeIfAbsent(task, _ -> new CopyOnWriteArrayList<>()).add(Instant.now());
     }
-    return Answer.text(text).once(answered.thenRun(replies::incrementAndGet));
+    return Answer.text(text).once(answered);
   }
 
   /** How every reply to the task starts. */

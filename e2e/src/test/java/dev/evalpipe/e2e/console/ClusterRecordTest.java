@@ -97,6 +97,7 @@ class ClusterRecordTest {
             services,
             directory.resolve("elsewhere"),
             new ConsoleAddress("127.0.0.1", 0),
+            false,
             Settings.of(Map.of("EVALPIPE_STATE_DIR", directory.toString())));
   }
 
