@@ -85,8 +85,9 @@ public final class DeadLetterResults {
       if (line == null) {
         return Optional.empty();
       }
-      Item item = items.item(index, LaunchItems.taskId(line), 1);
-      Payload task = payloads.wrap(line.getBytes(UTF_8));
+      byte[] json = LaunchItems.bytesOf(line);
+      Item item = items.item(index, LaunchItems.taskId(json), 1);
+      Payload task = payloads.wrap(json);
       return Optional.of(
           Outgoing.of(new Scored(item, task, attempt.id(), payloads.write(attempt), verdict)));
     }

@@ -1,7 +1,5 @@
 package dev.evalpipe.loader.window;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.evalpipe.api.BlobStore;
@@ -23,7 +21,6 @@ import dev.evalpipe.schemas.avro.WorkItem;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.InputStreamReader;
 import java.time.Duration;
 import java.util.BitSet;
 import java.util.concurrent.CompletableFuture;
@@ -34,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** Publishes a launch's items, in order, as its window has room. */
 public final class ItemPublisher {
   /** Bounds the tasks that are read ahead, on the assumption that they are of similar size. */
-  private static final int READ_AHEAD_CHARACTERS = 1 << 20;
+  private static final int READ_AHEAD_BYTES = 1 << 20;
 
   private final BlobStore blobs;
   private final Payloads payloads;
@@ -82,12 +79,9 @@ public final class ItemPublisher {
     String rescored = launch.requested().getStoredAttempts();
     String storedBlob = rescored == null ? opened.getStoredAttempts() : rescored;
     try (BufferedReader tasks = items.openTasks(blobs);
-        // In this charset a character is a byte, so the lines pass through undecoded.
         BufferedReader stored =
-            new BufferedReader(
-                new InputStreamReader(
-                    storedBlob == null ? InputStream.nullInputStream() : blobs.open(storedBlob),
-                    ISO_8859_1))) {
+            LaunchItems.undecodedLines(
+                storedBlob == null ? InputStream.nullInputStream() : blobs.open(storedBlob))) {
       StoredAttempt nextStored = next(stored);
       int index = 0;
       for (String line = tasks.readLine();
@@ -98,9 +92,10 @@ public final class ItemPublisher {
         if (index == end) {
           continue;
         }
-        window.readAhead(Math.min(ahead, READ_AHEAD_CHARACTERS / line.length()));
-        String taskId = LaunchItems.taskId(line);
-        Payload task = store(launch, line.getBytes(UTF_8), index, end, finished);
+        window.readAhead(Math.min(ahead, READ_AHEAD_BYTES / line.length()));
+        byte[] json = LaunchItems.bytesOf(line);
+        String taskId = LaunchItems.taskId(json);
+        Payload task = store(launch, json, index, end, finished);
         for (; index < end; index++) {
           while (nextStored != null && nextStored.index() < index) {
             nextStored = next(stored);
@@ -135,7 +130,7 @@ public final class ItemPublisher {
 
   private static @Nullable StoredAttempt next(BufferedReader stored) throws IOException {
     String line = stored.readLine();
-    return line == null ? null : StoredAttempt.read(line.getBytes(ISO_8859_1));
+    return line == null ? null : StoredAttempt.read(LaunchItems.bytesOf(line));
   }
 
   /** An item that has sandboxes would hold them while it waits, so such a run reads none ahead. */

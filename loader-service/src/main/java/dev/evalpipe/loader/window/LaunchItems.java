@@ -1,6 +1,6 @@
 package dev.evalpipe.loader.window;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import com.fasterxml.jackson.core.JsonParser;
 import dev.evalpipe.api.BlobStore;
@@ -11,6 +11,7 @@ import dev.evalpipe.schemas.avro.Item;
 import dev.evalpipe.schemas.plan.Plan;
 import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.InputStreamReader;
 
 /** Makes a launch's items from its plan and the lines of its tasks. */
@@ -21,12 +22,23 @@ record LaunchItems(Launch launch, Plan plan) {
   }
 
   BufferedReader openTasks(BlobStore blobs) {
-    return new BufferedReader(new InputStreamReader(blobs.open(plan.data().tasksBlob()), UTF_8));
+    return undecodedLines(blobs.open(plan.data().tasksBlob()));
+  }
+
+  /**
+   * In this charset a character is a byte, so {@link #bytesOf} gives each line as it was stored.
+   */
+  static BufferedReader undecodedLines(InputStream in) {
+    return new BufferedReader(new InputStreamReader(in, ISO_8859_1));
+  }
+
+  static byte[] bytesOf(String undecoded) {
+    return undecoded.getBytes(ISO_8859_1);
   }
 
   /** Reads no further than the id, so that a task is parsed only where it is used. */
-  static String taskId(String taskLine) throws IOException {
-    try (JsonParser parser = Json.MAPPER.createParser(taskLine)) {
+  static String taskId(byte[] task) throws IOException {
+    try (JsonParser parser = Json.MAPPER.createParser(task)) {
       parser.nextToken();
       for (String key = parser.nextFieldName(); key != null; key = parser.nextFieldName()) {
         parser.nextToken();

@@ -98,11 +98,25 @@ public sealed class DirectoryBlobStore implements SharedBlobStore permits Embedd
     try {
       return new BufferedInputStream(new FileInputStream(path(name).toFile()));
     } catch (IOException e) {
-      throw new UncheckedIOException(
-          "cannot read blob %s in %s; every service must use the same blob store"
-              .formatted(name, root),
-          e);
+      throw unreadable(name, e);
     }
+  }
+
+  /** An unbuffered file knows its length, and so is read into one array. */
+  @Override
+  public byte[] read(String name) {
+    try (InputStream in = new FileInputStream(path(name).toFile())) {
+      return in.readAllBytes();
+    } catch (IOException e) {
+      throw unreadable(name, e);
+    }
+  }
+
+  private UncheckedIOException unreadable(String name, IOException cause) {
+    return new UncheckedIOException(
+        "cannot read blob %s in %s; every service must use the same blob store"
+            .formatted(name, root),
+        cause);
   }
 
   @Override

@@ -87,7 +87,8 @@ final class OpenAiMessages extends JsonSerializable.Base {
   private void writeContent(JsonGenerator json, SerializerProvider provider, Message message)
       throws IOException {
     if (message.images().isEmpty()) {
-      json.writeStringField("content", message.text());
+      json.writeFieldName("content");
+      Json.writeText(json, message.text());
       return;
     }
     ArrayNode parts = Json.MAPPER.createArrayNode();
