@@ -260,7 +260,7 @@ final class ItemIndex {
   }
 
   private @Nullable AttemptLine stored(int index) {
-    return attempts.isReadable(index) ? attempts.get(index) : null;
+    return attempts.find(index).orElse(null);
   }
 
   private String question(int index) {

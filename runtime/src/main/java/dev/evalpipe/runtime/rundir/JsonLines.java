@@ -107,6 +107,11 @@ public record JsonLines(Path file) {
     return scan(offset, Long.MAX_VALUE, visitor);
   }
 
+  /** As {@link #forEachFrom}, but only the next few megabytes. */
+  public long forEachInPart(long offset, LineVisitor visitor) {
+    return scan(offset, offset + PART, visitor);
+  }
+
   /** As {@link #forEachFrom}, but a large file is read on every core, so in no order. */
   public long forEachInParallel(long offset, LineVisitor visitor) {
     long[] starts =

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.ObjIntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -37,11 +38,19 @@ public final class StoredAttempts {
     }
   }
 
+  /** Finds every item now. Several threads may then read. */
   public StoredAttempts(RunDirectory run, int items) {
     this(run, items, _ -> {});
+    if (!packed.isEmpty()) {
+      readTrajectories();
+    }
   }
 
-  /** {@code fetch} puts a file of the directory in place before it is read. */
+  /**
+   * For a reader of a few items, which calls {@link #find} for each.
+   *
+   * @param fetch puts a file of the directory in place before it is read
+   */
   public StoredAttempts(RunDirectory run, int items, Consumer<Path> fetch) {
     this.run = run;
     this.fetch = fetch;
@@ -52,7 +61,7 @@ public final class StoredAttempts {
     readNewLines();
   }
 
-  /** Takes in what a running exporter has added. It writes a trajectory before its attempt. */
+  /** Takes in the attempts that a running exporter has added. */
   public void readNewLines() {
     fetch.accept(run.attempts().file());
     attemptsRead =
@@ -64,11 +73,29 @@ public final class StoredAttempts {
                   offsets[index] = line.offset();
                   packed.set(index, PackedLine.isPacked(line.bytes()));
                 });
-    if (!packed.isEmpty()) {
+  }
+
+  /**
+   * The item's attempt, if it is readable once its trajectory has been looked for. The first items
+   * are asked for most, and theirs are near the start, so a large file is seldom read whole.
+   */
+  public Optional<AttemptLine> find(int index) {
+    if (lacksTrajectory(index)) {
       fetch.accept(run.trajectories().file());
-      trajectoriesRead =
-          run.trajectories().forEachInParallel(trajectoriesRead, this::noteTrajectory);
+      trajectoriesRead = run.trajectories().forEachInPart(trajectoriesRead, this::noteTrajectory);
     }
+    if (lacksTrajectory(index)) {
+      readTrajectories();
+    }
+    return isReadable(index) ? Optional.of(get(index)) : Optional.empty();
+  }
+
+  private boolean lacksTrajectory(int index) {
+    return packed.get(index) && trajectoryOffsets[index] < 0;
+  }
+
+  private void readTrajectories() {
+    trajectoriesRead = run.trajectories().forEachInParallel(trajectoriesRead, this::noteTrajectory);
   }
 
   private void noteTrajectory(JsonLines.Line line) {
@@ -85,7 +112,7 @@ public final class StoredAttempts {
 
   /** Whether the item has an attempt, and the trajectory that it needs if it is packed. */
   public boolean isReadable(int index) {
-    return offsets[index] >= 0 && (!packed.get(index) || trajectoryOffsets[index] >= 0);
+    return offsets[index] >= 0 && !lacksTrajectory(index);
   }
 
   public boolean isPacked(int index) {

@@ -36,6 +36,12 @@ class JsonLinesTest {
     assertThat(seen).hasSize(500).containsExactlyInAnyOrderElementsOf(inOrder);
 
     seen.clear();
+    long part = lines.forEachInPart(0, line -> seen.add(line.offset()));
+    assertThat(part).isIn(inOrder);
+    lines.forEachInParallel(part, line -> seen.add(line.offset()));
+    assertThat(seen).containsExactlyInAnyOrderElementsOf(inOrder);
+
+    seen.clear();
     Files.writeString(lines.file(), "\"}\n", APPEND);
     assertThat(lines.forEachInParallel(torn, line -> seen.add(line.offset())))
         .isEqualTo(Files.size(lines.file()));
