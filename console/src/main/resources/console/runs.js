@@ -29,13 +29,15 @@ function suiteRow(id, cases) {
   const priced = cases.every(
     ({ progress: { usage } }) => usage.cost_usd != null || usage.input_tokens === 0,
   );
-  const state = suiteState(cases.map((run) => run.state));
+  const missing = Math.max(0, cases[0].cases_in_suite - cases.length);
+  const state = suiteState([...cases.map((run) => run.state), missing > 0 && 'unfinished']);
   const modes = new Set(cases.map((run) => run.isolation_mode));
   return {
     id,
     cases,
+    missing,
     state,
-    reason: cases.find((run) => run.state === state).reason,
+    reason: cases.find((run) => run.state === state)?.reason,
     notice: cases.find((run) => run.notice)?.notice,
     models: [...new Set(cases.flatMap((run) => run.models))],
     created_at: cases.at(-1).created_at,
@@ -82,7 +84,10 @@ function progress({ progress: items }) {
 }
 
 function headline(run, peers) {
-  if (run.cases) return h('span.soft', `suite of ${plural(run.cases.length, 'case')}`);
+  if (run.cases) {
+    const missing = run.missing > 0 ? `, ${count(run.missing)} missing` : '';
+    return h('span.soft', `suite of ${plural(run.cases.length + run.missing, 'case')}${missing}`);
+  }
   if (run.score?.mean == null) return h('span.soft', '–');
   const show = precision(
     peers

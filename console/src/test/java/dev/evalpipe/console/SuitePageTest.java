@@ -101,6 +101,7 @@ class SuitePageTest {
               .sees("[data-key=Scores]", "gone", "missing", "bounds: 0.375 to 0.875");
       assertThat(browser.texts("[data-key=Gates] .pill"))
           .containsExactly("failed", "undecided", "passed");
+      console.open(view, "#/").sees("[data-key$=gated]", "unfinished", "2 cases, 1 missing");
     }
     assertThat(report("gated", MinimumGate.of(manifest), ReportFormat.TEXT))
         .contains("missing")
