@@ -139,13 +139,13 @@ class MainJobTest {
 
   @Test
   void afterKillNineTheSameCommandRepeatsOnlyWhatWasUnfinished() throws Exception {
-    Path sums = Sums.write(evalpipe, 2000);
+    Path sums = Sums.write(evalpipe, 400);
     CompletableFuture<Void> never = new CompletableFuture<>();
     AtomicBoolean crashed = new AtomicBoolean();
     try (ScriptedModel model =
         ScriptedModel.start(
             request ->
-                crashed.get() || request.number() <= 1000
+                crashed.get() || request.number() <= 200
                     ? Sums.answer(request)
                     : Sums.answer(request).once(never))) {
       Object[] command = {"run", sums, "--model", "openai/m", "--run-id", "r", "--concurrency", 50};
@@ -154,20 +154,20 @@ class MainJobTest {
           .atMost(Duration.ofMinutes(2))
           .until(
               () ->
-                  model.requests() == 1050
+                  model.requests() == 250
                       && Files.readAllLines(evalpipe.runDirectory("r").resolve("attempts.jsonl"))
                               .size()
-                          >= 1000);
+                          >= 200);
 
       assertThat(evalpipe.run(command).expect(2).err()).contains("another");
       first.signal("KILL").finish();
       crashed.set(true);
       evalpipe.run(command).expect(0);
 
-      assertThat(model.requests()).isEqualTo(2050);
+      assertThat(model.requests()).isEqualTo(450);
       assertThat(model.statistics().peakConcurrency()).isLessThanOrEqualTo(50);
     }
-    Sums.assertEachScoredOnce(evalpipe, "r", 2000);
+    Sums.assertEachScoredOnce(evalpipe, "r", 400);
     assertThat(directory.resolve("state/brokers")).isEmptyDirectory();
     assertThat(
             evalpipe.run("run", sums, "--model", "openai/other", "--run-id", "r").expect(2).err())

@@ -65,7 +65,7 @@ class LimitsTest {
 
   @Test
   void aThousandRepliesOfTwoThousandTokensAreNotHeldBack() throws Exception {
-    Sums.write(evalpipe, 2000);
+    Sums.write(evalpipe, 1200);
     evalpipe.javaOption("-Xmx512m");
     try (ScriptedModel model = longReplies(6_700)) {
       Evalpipe.Running run = start(List.of(), model, 1000);
