@@ -3,18 +3,29 @@ package dev.evalpipe.sandbox;
 import static dev.evalpipe.sandbox.BackendFixture.output;
 import static dev.evalpipe.sandbox.BackendFixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.evalpipe.api.sandbox.Command;
+import dev.evalpipe.api.sandbox.CommandResult;
+import dev.evalpipe.api.sandbox.SandboxBackend.SandboxFactory;
+import dev.evalpipe.api.sandbox.SandboxFailure;
+import dev.evalpipe.api.sandbox.SandboxFailure.Reason;
+import dev.evalpipe.api.sandbox.SandboxInstance;
+import dev.evalpipe.api.sandbox.SandboxProcess;
+import dev.evalpipe.api.sandbox.SandboxRequest;
 import dev.evalpipe.runtime.LazyVertx;
 import dev.evalpipe.runtime.settings.Settings;
 import dev.evalpipe.sandbox.network.SandboxNetwork;
 import dev.evalpipe.sandbox.running.RunningSandbox;
+import dev.evalpipe.sandbox.running.SandboxRequests;
 import dev.evalpipe.schemas.attempt.Entry;
 import dev.evalpipe.testkit.Engines;
 import dev.evalpipe.testkit.ProfileBuilder;
 import java.io.IOException;
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.Proxy;
 import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -23,6 +34,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.FutureTask;
+import java.util.function.UnaryOperator;
 import org.apache.commons.codec.digest.DigestUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -95,6 +108,34 @@ class AllowlistTest {
         .until(() -> run(sandbox, "curl -s -d back " + allowed).stdout().equals("back"));
   }
 
+  @Test
+  void aCommandUnderWhichTheBackendLosesTheRelayIsLostAndNotAResult() throws Exception {
+    SandboxRequest request = SandboxRequests.of(new ProfileBuilder("local").allow(allowed).build());
+    SandboxFactory local = bench.factory(request);
+    List<SandboxProcess> started = new CopyOnWriteArrayList<>();
+    RunningSandbox sandbox =
+        connect(bench.start(token -> losingConnections(local.start(token), started), request));
+    SandboxProcess relay = started.getLast();
+    FutureTask<CommandResult> command =
+        new FutureTask<>(
+            () ->
+                run(
+                    sandbox,
+                    "curl -s -d here " + allowed + "; until [ -e go ]; do sleep 0.05; done"));
+    Thread.startVirtualThread(command);
+
+    await().atMost(Duration.ofMinutes(2)).until(() -> !requests.isEmpty());
+    relay.close();
+    await().atMost(Duration.ofMinutes(2)).until(() -> sandbox.network().breaks() == 1);
+    output(sandbox, "touch go");
+
+    assertThatThrownBy(command::get)
+        .cause()
+        .hasMessageContaining("tunnel broke")
+        .isInstanceOfSatisfying(
+            SandboxFailure.class, e -> assertThat(e.reason()).isEqualTo(Reason.LOST));
+  }
+
   @ParameterizedTest
   @CsvSource({"local, true", "docker, true", "podman, rm /usr/bin/python3"})
   void aDownloadThatIsNotReadHoldsUpNoOther(String backend, String chooseRelay)
@@ -133,6 +174,30 @@ class AllowlistTest {
 
     assertThat(sums.lines()).hasSize(3).allMatch(sum -> sum.startsWith(DigestUtils.md5Hex(LARGE)));
     assertThat(run(sandbox, "wget -qO- http://" + other).stderr()).contains("403");
+  }
+
+  /** The sandbox, but that it blames the end of any process on its own connection. */
+  private static SandboxInstance losingConnections(
+      SandboxInstance real, List<SandboxProcess> started) {
+    return altered(
+        SandboxInstance.class,
+        real,
+        "start",
+        process -> {
+          started.add((SandboxProcess) process);
+          return altered(
+              SandboxProcess.class, (SandboxProcess) process, "connectionBroke", _ -> true);
+        });
+  }
+
+  /** The object, with what one of its methods returns changed. */
+  private static <T> T altered(Class<T> type, T real, String name, UnaryOperator<Object> change) {
+    InvocationHandler handler =
+        (_, method, arguments) -> {
+          Object result = method.invoke(real, arguments);
+          return method.getName().equals(name) ? change.apply(result) : result;
+        };
+    return type.cast(Proxy.newProxyInstance(type.getClassLoader(), new Class<?>[] {type}, handler));
   }
 
   private RunningSandbox connected(ProfileBuilder profile) throws InterruptedException {

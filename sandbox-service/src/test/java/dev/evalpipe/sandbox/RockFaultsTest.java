@@ -30,6 +30,8 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterEach;
@@ -129,6 +131,25 @@ class RockFaultsTest {
     RunningSandbox sandbox = bench.start(rockProfile());
     rock.kill(rock.running().getFirst());
     assertFails(() -> run(sandbox, "true"), Reason.LOST, "has died");
+  }
+
+  @Test
+  void aStartThatIsCancelledLeavesNoContainer() throws InterruptedException {
+    Thread starting =
+        Thread.ofVirtual().unstarted(new FutureTask<>(() -> bench.start(rockProfile())));
+    AtomicBoolean cancelled = new AtomicBoolean();
+    rock.fate =
+        _ -> {
+          if (!rock.running().isEmpty() && !cancelled.getAndSet(true)) {
+            starting.interrupt();
+          }
+          return CallFate.ANSWERED;
+        };
+    starting.start();
+    starting.join();
+
+    assertThat(cancelled).isTrue();
+    assertThat(rock.running()).isEmpty();
   }
 
   @Test
