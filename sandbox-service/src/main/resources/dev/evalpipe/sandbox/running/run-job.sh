@@ -15,15 +15,24 @@ evalpipe_signal() {
   printf '%s%-10s%10d' "${evalpipe_marker:?}" "$1" "$2"
 }
 
+evalpipe_exited() {
+  evalpipe_signal EXITED "$1"
+  evalpipe_signal STDERR_END 0 >&2
+}
+
 # Runs the script $1 with the next $2 bytes of this shell's input, and reports how it ended.
 evalpipe_execute() {
   if [ "$2" = 0 ]; then
     (eval "$1") </dev/null 3>&-
+    evalpipe_exited $?
   else
-    head -c "$2" | (eval "$1") 3>&-
+    # If this shell ended with input unread, Podman would drop its last output, with the exit code.
+    head -c "$2" | {
+      (eval "$1") 3>&-
+      evalpipe_exited $?
+      LC_ALL=C exec cat >/dev/null 2>&1
+    }
   fi
-  evalpipe_signal EXITED $?
-  evalpipe_signal STDERR_END 0 >&2
 }
 
 evalpipe_ready() {
