@@ -15,11 +15,10 @@ final class RunRoutes {
   /** {@code casesInSuite} counts those with no run too, and is 0 outside a suite. */
   record ListedRun(@JsonUnwrapped RunCard card, int casesInSuite) {}
 
-  /** A suite's size is read again only while it lacks a run, or when their number changes. */
-  private record SuiteSize(long runs, int cases) {}
-
   private final RunCatalog catalog;
-  private final Map<String, SuiteSize> sizes = new ConcurrentHashMap<>();
+
+  /** Each suite's number of cases, which is read again only while it has another number of runs. */
+  private final Map<String, Integer> sizes = new ConcurrentHashMap<>();
 
   private RunRoutes(RunCatalog catalog) {
     this.catalog = catalog;
@@ -38,17 +37,15 @@ final class RunRoutes {
         .filter(suite -> !suite.isEmpty())
         .collect(Collectors.groupingBy(suite -> suite, Collectors.counting()))
         .forEach(this::readSize);
-    SuiteSize none = new SuiteSize(0, 0);
     return cards.stream()
-        .map(card -> new ListedRun(card, sizes.getOrDefault(suiteOf(card), none).cases()))
+        .map(card -> new ListedRun(card, sizes.getOrDefault(suiteOf(card), 0)))
         .toList();
   }
 
   private void readSize(String suite, long runs) {
-    SuiteSize known = sizes.get(suite);
     try {
-      if (known == null || known.runs() != runs || known.cases() > runs) {
-        sizes.put(suite, new SuiteSize(runs, catalog.suite(suite).cases().size()));
+      if (sizes.getOrDefault(suite, 0) != runs) {
+        sizes.put(suite, catalog.suite(suite).cases().size());
       }
     } catch (NoSuchElementException | BadInputException | UncheckedIOException _) {
       // The suite's own page gives the reason.
