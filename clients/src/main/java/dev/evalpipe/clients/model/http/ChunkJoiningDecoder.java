@@ -3,15 +3,11 @@ package dev.evalpipe.clients.model.http;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
-import io.netty.channel.CombinedChannelDuplexHandler;
 import io.netty.handler.codec.http.DefaultHttpContent;
 import io.netty.handler.codec.http.HttpDecoderConfig;
-import io.netty.handler.codec.http.HttpRequestEncoder;
 import io.netty.handler.codec.http.HttpResponse;
 import io.netty.handler.codec.http.HttpResponseDecoder;
 import io.netty.handler.codec.http.HttpUtil;
-import io.vertx.core.http.HttpConnection;
-import io.vertx.core.http.impl.HttpClientConnection;
 import java.util.HexFormat;
 import java.util.List;
 
@@ -39,18 +35,6 @@ final class ChunkJoiningDecoder extends HttpResponseDecoder {
     // and each of a thousand fast streams would hold up to a megabyte outside the heap.
     setCumulator(COMPOSITE_CUMULATOR);
     setDiscardAfterReads(1);
-  }
-
-  /** Replaces the codec of a connection that has carried no request yet. */
-  static void install(HttpConnection connection) {
-    ((HttpClientConnection) connection)
-        .channelHandlerContext()
-        .pipeline()
-        .replace(
-            "codec",
-            "codec",
-            new CombinedChannelDuplexHandler<>(
-                new ChunkJoiningDecoder(), new HttpRequestEncoder()));
   }
 
   @Override

@@ -17,12 +17,17 @@ import dev.evalpipe.schemas.attempt.ErrorKind;
 import dev.evalpipe.schemas.chat.StopReason;
 import dev.evalpipe.schemas.chat.Usage;
 import dev.evalpipe.schemas.plan.ModelRef;
+import io.netty.channel.ChannelPipeline;
+import io.netty.channel.CombinedChannelDuplexHandler;
+import io.netty.handler.codec.http.HttpRequestEncoder;
 import io.vertx.core.Vertx;
 import io.vertx.core.http.HttpClient;
 import io.vertx.core.http.HttpClientOptions;
+import io.vertx.core.http.HttpConnection;
 import io.vertx.core.http.HttpMethod;
 import io.vertx.core.http.PoolOptions;
 import io.vertx.core.http.RequestOptions;
+import io.vertx.core.http.impl.HttpClientConnection;
 import java.net.MalformedURLException;
 import java.net.URI;
 import java.net.URL;
@@ -80,8 +85,19 @@ public final class HttpModel implements Model {
             .httpClientBuilder()
             .with(connections)
             .with(new PoolOptions().setHttp1MaxSize(MAX_CONNECTIONS))
-            .withConnectHandler(ChunkJoiningDecoder::install)
+            .withConnectHandler(HttpModel::tuneForStreams)
             .build();
+  }
+
+  /** For a connection that has carried no request yet. */
+  private static void tuneForStreams(HttpConnection connection) {
+    ChannelPipeline pipeline =
+        ((HttpClientConnection) connection).channelHandlerContext().pipeline();
+    pipeline.replace(
+        "codec",
+        "codec",
+        new CombinedChannelDuplexHandler<>(new ChunkJoiningDecoder(), new HttpRequestEncoder()));
+    pipeline.addAfter("codec", "pacer", new ReadPacer());
   }
 
   @Override
