@@ -23,6 +23,7 @@ import com.fasterxml.jackson.databind.jsontype.NamedType;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import java.io.IOException;
+import java.io.Reader;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.List;
@@ -52,7 +53,7 @@ public final class Json {
           .disable(JsonNodeFeature.STRIP_TRAILING_BIGDECIMAL_ZEROES)
           .build();
 
-  private static final int SHORTEST_AS_ARRAY = 256;
+  private static final int SHORTEST_AS_READER = 256;
 
   private Json() {}
 
@@ -78,12 +79,12 @@ public final class Json {
     }
   }
 
-  /** Jackson encodes a long text faster from an array, most of all before the JIT has run. */
+  /** Jackson encodes a long text faster from a reader, most of all before the JIT has run. */
   public static void writeText(JsonGenerator out, String text) throws IOException {
-    if (text.length() < SHORTEST_AS_ARRAY) {
+    if (text.length() < SHORTEST_AS_READER) {
       out.writeString(text);
     } else {
-      out.writeString(text.toCharArray(), 0, text.length());
+      out.writeString(Reader.of(text), text.length());
     }
   }
 

@@ -90,10 +90,15 @@ public final class Payloads {
     return payload.getSize() > 0 ? payload.getSize() : UNSTATED_BYTES;
   }
 
+  /** The array may be the payload's own, so it must not be changed. */
+  @SuppressWarnings("ByteBufferBackingArray") // The lengths show that it is the whole array.
   public byte[] bytes(Payload payload) {
     ByteBuffer inline = payload.getJson();
     if (inline == null) {
       return blobs.read(payload.getBlob());
+    }
+    if (inline.hasArray() && inline.array().length == inline.remaining()) {
+      return inline.array();
     }
     byte[] json = new byte[inline.remaining()];
     inline.get(inline.position(), json);

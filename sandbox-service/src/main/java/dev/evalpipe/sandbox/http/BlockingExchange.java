@@ -57,6 +57,8 @@ final class BlockingExchange {
           received.complete(false);
           body.fail(failure);
         });
+    // Most bodies are one chunk and an end, which then need no further trip to the event loop.
+    request.fetch(2);
   }
 
   String path() {

@@ -91,6 +91,9 @@ public final class ChatMarkup {
         visible.append(tag.group());
       }
     }
+    if (position == 0) {
+      return text;
+    }
     return reasoningStart >= 0 && startsSentence
         ? visible.substring(0, reasoningStart)
         : visible.toString().concat(text.substring(position));
