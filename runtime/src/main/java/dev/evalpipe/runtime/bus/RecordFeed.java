@@ -19,8 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A consumer's records, each once and in order. Those that this process has just published come
- * from memory, which saves the broker and the consumer a fetch. Any that did not fit there are
- * fetched, and so is all of a topic to which other processes write.
+ * from memory, which saves the broker and the consumer a fetch. Any that did not fit there, or that
+ * came from elsewhere, are fetched.
  */
 public final class RecordFeed {
   private static final long MAX_HELD_BYTES =
@@ -56,23 +56,7 @@ public final class RecordFeed {
     }
     boolean behind = lag() > 0;
     ConsumerRecords<String, byte[]> local = take(behind ? Duration.ZERO : timeout);
-    if (!local.isEmpty()) {
-      return local;
-    }
-    return behind ? fetch(timeout) : pollWithoutFetching();
-  }
-
-  /**
-   * Lets the consumer end its commits and notice a wake-up. A fetch would wait at the broker for
-   * the next record, which comes from memory anyway.
-   */
-  private ConsumerRecords<String, byte[]> pollWithoutFetching() {
-    consumer.pause(positions.keySet());
-    try {
-      return consumer.poll(Duration.ZERO);
-    } finally {
-      consumer.resume(positions.keySet());
-    }
+    return local.isEmpty() ? fetch(behind ? timeout : Duration.ZERO) : local;
   }
 
   /** The offset of the partition's next record, or the largest long if it is not read here. */

@@ -245,7 +245,7 @@ class StageLoopTest {
   }
 
   @Test
-  void anEmbeddedReaderGetsEachRecordOnceWhetherItWasHeldOrHadToBeFetched() {
+  void anEmbeddedReaderGetsEachRecordOnceWhetherItWasHeldFetchedOrAnotherProcessWroteIt() {
     BrokerConnection own = BrokerConnection.open(settings(1), Deployment.EMBEDDED);
     open.push(own);
     BrokerConnection other = connect(1);
@@ -269,8 +269,8 @@ class StageLoopTest {
       reading.complete(null);
     }
     await().atMost(Duration.ofMinutes(2)).until(() -> offsets.size() >= 55);
-    send(other, 1, 0);
     send(own, 4, 0);
+    send(other, 1, 0);
 
     await().atMost(Duration.ofMinutes(2)).until(() -> offsets.size() >= 60);
     assertThat(offsets).isEqualTo(LongStream.range(0, 60).boxed().toList());
