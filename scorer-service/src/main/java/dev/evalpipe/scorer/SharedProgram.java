@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.evalpipe.api.sandbox.Command;
 import dev.evalpipe.api.sandbox.Sandbox;
+import dev.evalpipe.api.sandbox.SandboxFailure;
 import dev.evalpipe.clients.sandbox.Frame;
 import dev.evalpipe.clients.sandbox.HeldLease;
 import dev.evalpipe.clients.sandbox.RemoteProcess;
@@ -31,6 +32,8 @@ final class SharedProgram {
   private static final Logger LOG = LoggerFactory.getLogger(SharedProgram.class);
   private static final int MAX_COPIES = Math.min(8, Runtime.getRuntime().availableProcessors());
   private static final int MAX_BATCH = 64;
+  private static final int RESIGNS = -1;
+  private static final int MAX_FAILED_STARTS = 3;
   private static final Duration IDLE_LIFE = Duration.ofMinutes(1);
 
   private final Supplier<Optional<HeldLease>> sandboxes;
@@ -38,6 +41,9 @@ final class SharedProgram {
   private final Deque<PendingRequest> waiting = new ArrayDeque<>();
   private int copies;
   private int mostCopies = MAX_COPIES;
+  private int failedStarts;
+  private volatile boolean everStarted;
+  private boolean resigned;
 
   private static final class PendingRequest {
     final byte[] input;
@@ -57,6 +63,9 @@ final class SharedProgram {
   Optional<String> ask(byte[] input) throws InterruptedException {
     PendingRequest request = new PendingRequest(input);
     synchronized (this) {
+      if (resigned) {
+        return Optional.empty();
+      }
       waiting.add(request);
       if (copies < Math.min(mostCopies, waiting.size())) {
         startCopy();
@@ -94,6 +103,7 @@ final class SharedProgram {
       }
     } catch (IOException | InterruptedException | RuntimeException e) {
       LOG.debug("A scorer's shared program ended", e);
+      noteFailure(e);
       Optional.ofNullable(batch.poll()).ifPresent(first -> first.reply.add(Optional.empty()));
     } finally {
       endCopy(batch);
@@ -114,6 +124,7 @@ final class SharedProgram {
       RemoteSandbox sandbox = lease.sandboxes().getFirst();
       Command command = install.apply(sandbox);
       RemoteProcess program = sandbox.start(command);
+      everStarted = true;
       try (DataInputStream replies = new DataInputStream(program.stdout())) {
         int number = 0;
         Optional<String> _ = read(replies, number, command);
@@ -128,10 +139,17 @@ final class SharedProgram {
     }
   }
 
+  /** A program that cannot start would cost each item a second sandbox. */
+  private synchronized void noteFailure(Exception failure) {
+    if (failure instanceof SandboxFailure known && known.reason() != SandboxFailure.Reason.LOST) {
+      resigned |= !everStarted && ++failedStarts >= MAX_FAILED_STARTS;
+    }
+  }
+
   /** Takes this copy's share of the waiting requests. False if none came for a while. */
   private synchronized boolean fill(Deque<PendingRequest> batch) throws InterruptedException {
     long deadline = System.nanoTime() + IDLE_LIFE.toNanos();
-    while (waiting.isEmpty() && System.nanoTime() < deadline) {
+    while (waiting.isEmpty() && !resigned && System.nanoTime() < deadline) {
       TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
     }
     for (int share = Math.min(MAX_BATCH, Math.ceilDiv(waiting.size(), copies));
@@ -145,6 +163,9 @@ final class SharedProgram {
   private synchronized void endCopy(Deque<PendingRequest> unanswered) {
     unanswered.reversed().forEach(waiting::addFirst);
     copies--;
+    while (resigned && !waiting.isEmpty()) {
+      waiting.remove().reply.add(Optional.empty());
+    }
     if (!waiting.isEmpty() && copies < mostCopies) {
       startCopy();
     }
@@ -162,10 +183,13 @@ final class SharedProgram {
   }
 
   /** The number keeps a reply from ever being taken for that to another request. */
-  private static Optional<String> read(DataInputStream replies, int number, Command command)
+  private Optional<String> read(DataInputStream replies, int number, Command command)
       throws IOException {
     Frame reply = Frame.read(replies, command.outputLimit());
     if (reply.number() != number) {
+      synchronized (this) {
+        resigned |= reply.number() == RESIGNS;
+      }
       throw new IOException("the program's output is not the reply to request " + number);
     }
     return reply.data().length == 0

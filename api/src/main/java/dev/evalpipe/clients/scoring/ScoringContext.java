@@ -96,7 +96,8 @@ public interface ScoringContext {
    * Asks a program that stays loaded for many items, in a sandbox of the scorer's fresh profile.
    * Requests and replies are frames on its standard streams: a number and a length, four bytes
    * each, then that many bytes. It first writes an empty frame numbered 0, and then answers each
-   * request under its number. The command's timeout and output limit hold for each reply.
+   * request under its number. A frame numbered -1 says that it is not to be asked again. The
+   * command's timeout and output limit hold for each reply.
    *
    * @param install copies the program into a new sandbox, and returns its command. It must be the
    *     same for every item

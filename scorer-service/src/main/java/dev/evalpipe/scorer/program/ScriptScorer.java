@@ -111,8 +111,10 @@ public final class ScriptScorer extends TypedScorer<ScriptScorer.ScriptOptions> 
   @Override
   protected Score score(ScriptOptions options, ScoringContext context) throws InterruptedException {
     byte[] input = Json.bytes(input(options, context));
+    boolean forks =
+        options.sandbox() == null && ForkServer.canRun(options.interpreter(), options.script());
     Optional<Score> shared =
-        options.reuse() ? askShared(options, context, input) : Optional.empty();
+        options.reuse() || forks ? askShared(options, context, input) : Optional.empty();
     Score score =
         shared.isPresent()
             ? shared.get()
@@ -128,9 +130,14 @@ public final class ScriptScorer extends TypedScorer<ScriptScorer.ScriptOptions> 
   private static Optional<Score> askShared(
       ScriptOptions options, ScoringContext context, byte[] input) throws InterruptedException {
     Function<Sandbox, Command> install =
-        sandbox ->
-            command(
-                options, ScoreFunction.shared(upload(sandbox, context) + "/" + options.script()));
+        sandbox -> {
+          String directory = upload(sandbox, context);
+          return command(
+              options,
+              options.reuse()
+                  ? ScoreFunction.shared(directory + "/" + options.script())
+                  : ForkServer.install(sandbox, directory, options.script(), MAX_OUTPUT_BYTES));
+        };
     return context.askSharedProgram(install, input).flatMap(ScriptScorer::read);
   }
 

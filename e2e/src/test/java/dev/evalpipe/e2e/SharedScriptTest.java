@@ -7,6 +7,7 @@ import dev.evalpipe.testkit.Engines;
 import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ScriptedModel;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -17,8 +18,8 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A {@code script} scorer with {@code reuse: true}, on a model that repeats its prompt. */
-class ReusedScriptTest {
+/** Scripts that score many items in one sandbox, on a model that repeats its prompt. */
+class SharedScriptTest {
   private static final String CASE =
       """
       schema_version: 5
@@ -45,6 +46,34 @@ class ReusedScriptTest {
               os.fork()
               return 0.5
           return {"value": int(reply) % 2, "answer": reply, "explanation": COPY}
+      """;
+
+  private static final String UNREUSED = "- {id: graded, type: script, script: grädé.py}\n";
+
+  /** Its answer is what it finds of other items. Forks of one interpreter hash a text alike. */
+  private static final String TRACE_FINDER =
+      """
+      import json, os, subprocess, sys, time
+      reply = json.load(sys.stdin)["output"]
+      found = [os.path.exists("/tmp/trace"), hasattr(json, "trace"), "TRACE" in os.environ]
+      json.trace = True
+      try:
+          if reply == "writes":
+              open("/tmp/trace", "w").close()
+          if reply == "pipes":
+              os.mkfifo("/tmp/trace")
+          if reply == "spawns":
+              subprocess.run(["touch", "/tmp/trace"], check=True)
+          if reply == "evaluates":
+              eval("1")
+          if reply == "exports":
+              os.environ["TRACE"] = "1"
+          if reply == "lingers":
+              time.sleep(1)
+      except BaseException:
+          found.append(True)
+      print(json.dumps({"value": 1, "answer": any(found), "explanation": hash("a")}))
+      sys.exit(reply == "fails")
       """;
 
   @TempDir Path directory;
@@ -105,6 +134,46 @@ class ReusedScriptTest {
                         .distinct()
                         .count()
                     == 10);
+  }
+
+  @Test
+  void aScriptWithoutReuseIsForkedWhileItOnlyComputesAndNoItemFindsATraceOfAnother()
+      throws Exception {
+    List<String> acting = List.of("writes", "pipes", "spawns", "evaluates", "exports", "lingers");
+    List<String> replies =
+        new ArrayList<>(IntStream.range(0, 300).mapToObj(Integer::toString).toList());
+    replies.addAll(150, acting);
+    Map<String, JsonNode> results =
+        run(TRACE_FINDER, UNREUSED, 4, Stream.concat(replies.stream(), Stream.of("fails")), 0);
+
+    assertThat(results.remove("fails").at("/scores/graded/cause").asText()).isEqualTo("no_verdict");
+    assertThat(results.values())
+        .hasSameSizeAs(replies)
+        .extracting(result -> result.at("/scores/graded/answer").asText())
+        .containsOnly("false");
+    Map<JsonNode, List<String>> byInterpreter =
+        replies.stream()
+            .collect(Collectors.groupingBy(id -> results.get(id).at("/scores/graded/explanation")));
+    assertThat(byInterpreter.values())
+        .containsAll(acting.stream().map(List::of).toList())
+        .anyMatch(ids -> ids.size() > 1);
+  }
+
+  @Test
+  void aScriptThatCouldTellAForkFromAFreshSandboxGetsOneForEachItem() throws Exception {
+    for (String unique :
+        List.of(
+            "os.environ['INSTANCE_ID']",
+            "socket.gethostname()",
+            "open('/tmp/trace', 'x') and hash('a')")) {
+      String grader = "import json, os, socket\nprint(json.dumps({'value': 1, 'answer': %s}))";
+      Stream<String> replies = IntStream.range(0, 20).mapToObj(Integer::toString);
+
+      assertThat(run(grader.formatted(unique), UNREUSED, 4, replies, 0).values())
+          .extracting(result -> result.at("/scores/graded/answer").asText())
+          .hasSize(20)
+          .doesNotHaveDuplicates();
+    }
   }
 
   private Map<String, JsonNode> run(String grader, Stream<String> replies, int status)
