@@ -29,13 +29,17 @@ public final class RecordFeed {
   /** Roughly what a record takes beyond its value. */
   private static final int RECORD_BYTES = 300;
 
+  private static final long QUIET_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   private final KafkaConsumer<String, byte[]> consumer;
   private final Map<TopicPartition, Long> positions;
   private final @Nullable Map<TopicPartition, Long> ends;
   private final Consumer<RecordFeed> onClose;
   private final Map<TopicPartition, List<ConsumerRecord<String, byte[]>>> held = new HashMap<>();
   private long heldBytes;
-  private boolean woken;
+  private volatile boolean woken;
+  private long takenNanos = System.nanoTime() - QUIET_NANOS;
+  private long fetchedNanos = takenNanos;
 
   /** {@code ends} has each partition's end as this process knows it; with null all is fetched. */
   RecordFeed(
@@ -56,7 +60,18 @@ public final class RecordFeed {
     }
     boolean behind = lag() > 0;
     ConsumerRecords<String, byte[]> local = take(behind ? Duration.ZERO : timeout);
-    return local.isEmpty() ? fetch(behind ? timeout : Duration.ZERO) : local;
+    long now = System.nanoTime();
+    if (!local.isEmpty()) {
+      takenNanos = now;
+      return local;
+    }
+    // The broker would answer a fetch with the next record that comes from memory anyway. So while
+    // those trickle in, it is asked for others' records only now and then.
+    if (!behind && !woken && now - takenNanos < QUIET_NANOS && now - fetchedNanos < QUIET_NANOS) {
+      return local;
+    }
+    fetchedNanos = now;
+    return fetch(behind ? timeout : Duration.ZERO);
   }
 
   /** The offset of the partition's next record, or the largest long if it is not read here. */
