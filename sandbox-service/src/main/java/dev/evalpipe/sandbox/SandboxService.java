@@ -82,6 +82,8 @@ public final class SandboxService implements Service {
   private Service running = () -> {};
   private Service announcement = () -> {};
   private Service results = () -> {};
+  private Service directCalls = () -> {};
+  private volatile boolean takesDirectCalls;
   private volatile boolean listening;
   private volatile boolean closing;
 
@@ -118,6 +120,12 @@ public final class SandboxService implements Service {
             new SandboxNetwork.WorkerNetwork(vertx, settings),
             metrics);
     this.server = new SandboxApiServer(vertx, own, leases, provisioner, runs, payloads, events);
+  }
+
+  /** For a process whose other services are this worker's callers. Call it before the start. */
+  public SandboxService takingDirectCalls() {
+    takesDirectCalls = true;
+    return this;
   }
 
   public SandboxService start(Stages stages) {
@@ -244,6 +252,9 @@ public final class SandboxService implements Service {
   private synchronized void listen() {
     if (!listening && !closing) {
       server.listen();
+      if (takesDirectCalls) {
+        directCalls = server.takeDirectCalls();
+      }
       results =
           reader.follow(
               Map.of(Topic.RESULTS.name(), TopicReader.END),
@@ -277,7 +288,7 @@ public final class SandboxService implements Service {
       waiting.forEach(Thread::interrupt);
     }
     leases.drain(drainTime);
-    Service.of(results, provisioner, server).close();
+    Service.of(results, provisioner, directCalls, server).close();
     Threads.join(stopping);
   }
 

@@ -41,8 +41,10 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
@@ -138,6 +140,62 @@ class SandboxServiceTest {
       await().atMost(ServiceFixture.PATIENCE).until(() -> processes(sandbox).contains("sleep 82"));
       caller.interrupt();
       await().atMost(ServiceFixture.PATIENCE).until(() -> !processes(sandbox).contains("sleep 82"));
+    }
+  }
+
+  @Test
+  void aCallerInTheWorkersOwnProcessIsCheckedInterruptedAndFencedAsOverHttp() {
+    try (ServiceFixture own =
+        new ServiceFixture(settings(Map.of(), 60), directory, SandboxService::takingDirectCalls)) {
+      Lease lease = own.run(local()).lease();
+      assertFails(
+          () -> HeldLease.claim(new Lease(lease.getId(), lease.getAddress(), "wrong"), "a"),
+          Reason.LOST);
+      try (HeldLease first = HeldLease.claim(lease, "first")) {
+        RemoteSandbox sandbox = first.sandbox("box0");
+        Thread caller = Thread.startVirtualThread(() -> run(sandbox, "sleep 83"));
+        await()
+            .atMost(ServiceFixture.PATIENCE)
+            .until(() -> processes(sandbox).contains("sleep 83"));
+        caller.interrupt();
+        await()
+            .atMost(ServiceFixture.PATIENCE)
+            .until(() -> !processes(sandbox).contains("sleep 83"));
+
+        CompletableFuture<CommandResult> running = begin(sandbox);
+        assertFails(() -> HeldLease.claim(lease, "second"), Reason.LOST);
+        assertThatThrownBy(running::join)
+            .cause()
+            .satisfies(e -> assertThat(((SandboxFailure) e).reason()).isEqualTo(Reason.FENCED));
+      }
+    }
+  }
+
+  @Test
+  void aSpareSandboxIsUnusedMakesWayAndEndsWithItsRun() {
+    try (ServiceFixture own = rig(Map.of())) {
+      ServiceFixture.Run run = own.run(local());
+      Set<String> tokens = new HashSet<>();
+      for (int item = 1; item <= 4; item++) {
+        try (HeldLease held = run.claim()) {
+          RemoteSandbox sandbox = held.sandbox("box0");
+          assertThat(tokens.add(sandbox.token())).isTrue();
+          assertThat(run(sandbox, "ls; touch left; echo $INSTANCE_ID")).isEqualTo(sandbox.token());
+        }
+        int spares = item == 1 ? 0 : 1;
+        await()
+            .during(Duration.ofMillis(300))
+            .atMost(ServiceFixture.PATIENCE)
+            .until(() -> own.gauge("evalpipe.sandboxes") == spares);
+      }
+
+      try (HeldLease both = own.run(local(), local()).claim()) {
+        assertThat(both.sandboxes()).hasSize(own.gauge("evalpipe.sandboxes"));
+      }
+      own.awaitNoSandboxes();
+      run.claim().close();
+      run.stop();
+      own.awaitNoSandboxes();
     }
   }
 
@@ -289,16 +347,18 @@ class SandboxServiceTest {
   }
 
   private static ServiceFixture rig(Map<String, String> variables, int engineTimeoutSeconds) {
+    return new ServiceFixture(settings(variables, engineTimeoutSeconds), directory);
+  }
+
+  private static Settings settings(Map<String, String> variables, int engineTimeoutSeconds) {
     Map<String, String> environment = new HashMap<>(System.getenv());
     environment.put("EVALPIPE_STATE_DIR", directory.resolve("state").toString());
     environment.putAll(variables);
-    return new ServiceFixture(
-        broker
-            .withFreshTopics(Settings.of(environment))
-            .with("workers", "drain_seconds", 0)
-            .with("sandbox", "capacity", 2)
-            .with("sandbox", "engine_timeout_seconds", engineTimeoutSeconds),
-        directory);
+    return broker
+        .withFreshTopics(Settings.of(environment))
+        .with("workers", "drain_seconds", 0)
+        .with("sandbox", "capacity", 2)
+        .with("sandbox", "engine_timeout_seconds", engineTimeoutSeconds);
   }
 
   /** The self-check then takes the sandbox's first process for a stranger's. */

@@ -47,6 +47,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** A sandbox service on a real broker, with the test in the place of the other services. */
@@ -66,6 +67,10 @@ final class ServiceFixture implements AutoCloseable {
   private final AtomicInteger count = new AtomicInteger();
 
   ServiceFixture(Settings settings, Path directory) {
+    this(settings, directory, UnaryOperator.identity());
+  }
+
+  ServiceFixture(Settings settings, Path directory, UnaryOperator<SandboxService> configure) {
     Secrets secrets = Secrets.configuredIn(settings);
     Redactor redactor = new Redactor(secrets);
     this.settings = settings;
@@ -74,17 +79,19 @@ final class ServiceFixture implements AutoCloseable {
     this.events = connection.events(redactor, "sandbox");
     this.payloads = new Payloads(blobs, secrets);
     this.service =
-        new SandboxService(
-                settings,
-                blobs,
-                payloads,
-                redactor,
-                metrics,
-                connection.runs(),
-                connection.peers(),
-                connection.reader(),
-                events,
-                () -> vertx)
+        configure
+            .apply(
+                new SandboxService(
+                    settings,
+                    blobs,
+                    payloads,
+                    redactor,
+                    metrics,
+                    connection.runs(),
+                    connection.peers(),
+                    connection.reader(),
+                    events,
+                    () -> vertx))
             .start(
                 connection.stages(
                     settings.section("workers", WorkerSettings.class), redactor, metrics));

@@ -177,9 +177,10 @@ public final class Services implements Service {
   public SandboxService startSandbox() {
     TopicReader reader = connection.reader();
     Events events = events("sandbox");
-    return new SandboxService(
-            settings, blobs, payloads, redactor, metrics, runs, peers, reader, events, vertx)
-        .start(stages);
+    SandboxService service =
+        new SandboxService(
+            settings, blobs, payloads, redactor, metrics, runs, peers, reader, events, vertx);
+    return (deployment.scalable ? service : service.takingDirectCalls()).start(stages);
   }
 
   public Service startAgent(boolean allowCaseCode) {

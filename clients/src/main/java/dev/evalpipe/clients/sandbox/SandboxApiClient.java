@@ -50,7 +50,14 @@ record SandboxApiClient(
   }
 
   <T> T call(Operation operation, Object request, Class<T> answer, Duration timeout) {
-    return send(operation, out -> out.write(Json.bytes(request)), answer, timeout);
+    byte[] json = Json.bytes(request);
+    try {
+      return DirectWorkers.call(this, operation, json, timeout)
+          .map(bytes -> Json.read(bytes, answer))
+          .orElseGet(() -> send(operation, out -> out.write(json), answer, timeout));
+    } catch (IOException e) {
+      throw lost(e);
+    }
   }
 
   /** Sends a request whose body is not JSON. */

@@ -20,7 +20,7 @@ import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 
 /** One HTTP request and its response as blocking streams, with back-pressure in both directions. */
-final class BlockingExchange {
+final class BlockingExchange implements ApiCall {
   private static final Duration WRITE_TIMEOUT = Duration.ofMinutes(10);
 
   private final HttpServerRequest request;
@@ -61,28 +61,23 @@ final class BlockingExchange {
     request.fetch(2);
   }
 
-  String path() {
-    return Objects.requireNonNullElse(request.path(), "");
+  @Override
+  public String operation() {
+    return Objects.requireNonNullElse(request.path(), "/").substring(1);
   }
 
-  String header(String name) {
+  @Override
+  public String header(String name) {
     return Objects.requireNonNullElse(request.getHeader(name), "");
   }
 
-  String bearer() {
-    return header("Authorization").replaceFirst("^Bearer ", "");
-  }
-
-  InputStream body() {
+  @Override
+  public InputStream body() {
     return body;
   }
 
-  <T> T read(Class<T> type) throws IOException {
-    return Json.read(body.readAllBytes(), type);
-  }
-
-  /** The body of a response with status 200. */
-  OutputStream stream() {
+  @Override
+  public OutputStream stream() {
     return new OutputStream() {
       @Override
       public void write(int value) throws IOException {
@@ -96,8 +91,8 @@ final class BlockingExchange {
     };
   }
 
-  /** Ends the response with JSON, or with nothing. */
-  void succeed(@Nullable Object answer) {
+  @Override
+  public void succeed(@Nullable Object answer) {
     discardBody();
     response.end(answer == null ? Buffer.buffer() : Buffer.buffer(Json.bytes(answer)));
   }
@@ -106,7 +101,8 @@ final class BlockingExchange {
    * If the response has begun, closes the connection, so that the caller sees that it is
    * incomplete.
    */
-  void fail(int status, SandboxFailure failure) {
+  @Override
+  public void fail(int status, SandboxFailure failure) {
     discardBody();
     if (response.headWritten()) {
       request.connection().close();

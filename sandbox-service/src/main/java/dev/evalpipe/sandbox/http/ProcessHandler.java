@@ -40,7 +40,7 @@ final class ProcessHandler implements SandboxProcess.OutputListener {
       RunningSandbox sandbox,
       ProcessStart start,
       Map<String, QueuedInputStream> processInputs,
-      BlockingExchange exchange)
+      ApiCall exchange)
       throws IOException, InterruptedException {
     String id = exchange.header(SandboxProtocol.PROCESS);
     // Vert.x notices a disconnect only once the request has been read.
@@ -66,7 +66,7 @@ final class ProcessHandler implements SandboxProcess.OutputListener {
     }
   }
 
-  static void write(Map<String, QueuedInputStream> processInputs, BlockingExchange exchange)
+  static void write(Map<String, QueuedInputStream> processInputs, ApiCall exchange)
       throws IOException {
     QueuedInputStream stdin = processInputs.get(exchange.header(SandboxProtocol.PROCESS));
     if (stdin == null) {

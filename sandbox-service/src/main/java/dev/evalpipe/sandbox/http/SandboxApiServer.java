@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.evalpipe.api.sandbox.Command;
 import dev.evalpipe.api.sandbox.SandboxFailure;
 import dev.evalpipe.api.sandbox.SandboxFailure.Reason;
+import dev.evalpipe.clients.sandbox.DirectWorkers;
 import dev.evalpipe.clients.sandbox.SandboxProtocol;
 import dev.evalpipe.clients.sandbox.SandboxProtocol.Operation;
 import dev.evalpipe.clients.sandbox.SandboxProtocol.ScorerLease;
@@ -84,6 +85,17 @@ public final class SandboxApiServer implements Service {
     this.events = events;
   }
 
+  /** Once it listens, lets this process call it without HTTP until the result is closed. */
+  public Service takeDirectCalls() {
+    return DirectWorkers.add(
+        address,
+        (operation, headers, request) -> {
+          DirectCall call = new DirectCall(operation, headers, request);
+          serve(call);
+          return call.answer();
+        });
+  }
+
   /** Does nothing if it listens already. */
   public void listen() {
     if (server != null) {
@@ -156,11 +168,10 @@ public final class SandboxApiServer implements Service {
     thread.start();
   }
 
-  private void serve(BlockingExchange exchange) {
+  private void serve(ApiCall exchange) {
     int failureStatus = NOT_FOUND;
     try {
-      Operation operation =
-          Operation.valueOf(exchange.path().substring(1).toUpperCase(Locale.ROOT));
+      Operation operation = Operation.valueOf(exchange.operation().toUpperCase(Locale.ROOT));
       failureStatus = FORBIDDEN;
       if (operation == Operation.NEW_LEASE) {
         if (!Tokens.matches(secret, exchange.bearer())) {
@@ -179,7 +190,7 @@ public final class SandboxApiServer implements Service {
       exchange.fail(
           failureStatus, new SandboxFailure(Reason.UNAVAILABLE, String.valueOf(e.getMessage())));
     } catch (IOException | InterruptedException | RuntimeException e) {
-      LOG.debug("{} failed", exchange.path(), e);
+      LOG.debug("{} failed", exchange.operation(), e);
       exchange.fail(
           failureStatus, new SandboxFailure(Reason.LOST, "the sandbox worker gave up: " + e));
     }
@@ -204,8 +215,7 @@ public final class SandboxApiServer implements Service {
     }
   }
 
-  private @Nullable Object handleLeaseCall(
-      Operation operation, LeaseState lease, BlockingExchange exchange)
+  private @Nullable Object handleLeaseCall(Operation operation, LeaseState lease, ApiCall exchange)
       throws IOException, InterruptedException {
     String attempt = exchange.header(SandboxProtocol.ATTEMPT);
     switch (operation) {
@@ -229,7 +239,7 @@ public final class SandboxApiServer implements Service {
   }
 
   private static @Nullable Object handleSandboxCall(
-      Operation operation, LeaseState lease, BlockingExchange exchange)
+      Operation operation, LeaseState lease, ApiCall exchange)
       throws IOException, InterruptedException {
     if (operation == Operation.FINISH) {
       return lease.finish();

@@ -139,7 +139,13 @@ public final class Provisioner implements Service {
       requireNoLeak();
       for (Map.Entry<SandboxRequest, SandboxCapacity.Starter> entry : starters.entrySet()) {
         SandboxPool pool = pools.get(entry.getKey());
-        allocation.add(pool == null ? forItems.start(entry.getValue()) : pool.take(), pool);
+        if (pool != null) {
+          allocation.add(pool.take(), pool);
+        } else if (wanted.tokens().isEmpty()) {
+          allocation.add(shared.spare(entry.getKey(), forItems).take(entry.getValue()), null);
+        } else {
+          allocation.add(forItems.start(entry.getValue()), null);
+        }
       }
       SelfCheck.checkAgainstEachOther(allocation.sandboxes());
       return leases.add(new LeaseState(launch, wanted.item(), allocation, events));
