@@ -14,6 +14,7 @@ import dev.evalpipe.runtime.redact.Redactor;
 import dev.evalpipe.runtime.rundir.BlobReferences;
 import dev.evalpipe.runtime.rundir.PackedLine;
 import dev.evalpipe.runtime.rundir.RunDirectory;
+import dev.evalpipe.schemas.ByteArrays;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.Attempt;
 import dev.evalpipe.schemas.attempt.AttemptJson;
@@ -24,7 +25,6 @@ import dev.evalpipe.schemas.plan.Plan;
 import dev.evalpipe.schemas.plan.Task;
 import dev.evalpipe.schemas.run.AttemptLine;
 import java.io.BufferedInputStream;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -146,7 +146,9 @@ final class RedactingStore {
             : task;
     // The attempt's JSON refers to the task for its prompt, so a credential may be only there.
     Attempt keptAttempt =
-        taskAlters || !attempt.artifacts().isEmpty() || forItem.alters(attemptJson)
+        taskAlters
+                || !attempt.artifacts().isEmpty()
+                || forItem.alters(attemptJson, "output", attempt.output())
             ? redacted(attempt, forItem)
             : attempt;
     List<String> inlineImages = new ArrayList<>();
@@ -205,16 +207,13 @@ final class RedactingStore {
   /** Both documents are one line of JSON already. */
   private static byte[] line(Item item, byte[] task, byte[] attempt, @Nullable String original) {
     String start = "{\"index\":" + item.getIndex() + ",\"item_id\":" + Json.text(item.getItemId());
-    ByteArrayOutputStream line = new ByteArrayOutputStream(task.length + attempt.length + 128);
-    line.writeBytes((start + ",\"task\":").getBytes(UTF_8));
-    line.writeBytes(task);
-    line.writeBytes(",\"attempt\":".getBytes(UTF_8));
-    line.writeBytes(attempt);
-    if (original != null) {
-      line.writeBytes((",\"encrypted_original\":" + Json.text(original)).getBytes(UTF_8));
-    }
-    line.write('}');
-    return line.toByteArray();
+    String end = original == null ? "}" : ",\"encrypted_original\":" + Json.text(original) + "}";
+    return ByteArrays.concat(
+        (start + ",\"task\":").getBytes(UTF_8),
+        task,
+        ",\"attempt\":".getBytes(UTF_8),
+        attempt,
+        end.getBytes(UTF_8));
   }
 
   /** Fills {@code artifacts/ITEM_ID} with copies, which a user may edit without harm to a blob. */

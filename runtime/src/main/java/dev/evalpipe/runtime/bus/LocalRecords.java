@@ -2,16 +2,15 @@ package dev.evalpipe.runtime.bus;
 
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
-import org.apache.kafka.common.record.TimestampType;
+import org.jspecify.annotations.Nullable;
 
 /** What this process has published, passed to its own readers once the broker has it. */
 public final class LocalRecords {
@@ -36,25 +35,20 @@ public final class LocalRecords {
   }
 
   /** Called on the producer's thread, so in the order of each partition's offsets. */
-  void acknowledged(ProducerRecord<String, byte[]> sent, RecordMetadata stored) {
+  void acknowledged(
+      ProducerRecord<String, byte[]> sent,
+      RecordMetadata stored,
+      @Nullable SpecificRecord decoded,
+      WireFormat wire) {
     if (!topics.contains(sent.topic())) {
       return;
     }
     TopicPartition partition = new TopicPartition(stored.topic(), stored.partition());
-    ConsumerRecord<String, byte[]> record =
-        new ConsumerRecord<>(
-            stored.topic(),
-            stored.partition(),
-            stored.offset(),
-            stored.timestamp(),
-            TimestampType.LOG_APPEND_TIME,
-            stored.serializedKeySize(),
-            stored.serializedValueSize(),
-            sent.key(),
-            sent.value(),
-            sent.headers(),
-            Optional.empty());
-    feeds.forEach(feed -> feed.offer(partition, record));
+    // One that is kept only as bytes, such as a dead letter, is fetched.
+    if (decoded != null) {
+      LocalRecord record = new LocalRecord(sent, stored, decoded, wire);
+      feeds.forEach(feed -> feed.offer(partition, record));
+    }
     ends.put(partition, stored.offset() + 1);
   }
 }

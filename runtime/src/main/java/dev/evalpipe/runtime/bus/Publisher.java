@@ -15,12 +15,14 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.avro.specific.SpecificRecord;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.common.errors.RecordTooLargeException;
 import org.apache.kafka.common.header.Header;
 import org.apache.kafka.common.header.internals.RecordHeader;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A process's one Kafka producer. It sends records in order and retries for as long as it takes.
@@ -43,7 +45,10 @@ public final class Publisher implements Service {
    */
   public record Batching(int lingerMillis, int batchBytes, int busyPeriodMillis, boolean flush) {}
 
-  private record QueuedRecord(ProducerRecord<String, byte[]> record, CompletableFuture<Void> sent) {
+  private record QueuedRecord(
+      ProducerRecord<String, byte[]> record,
+      @Nullable SpecificRecord decoded,
+      CompletableFuture<Void> sent) {
     int bytes() {
       return record.value() == null ? 0 : Math.min(record.value().length, MAX_QUEUED_BYTES);
     }
@@ -84,10 +89,10 @@ public final class Publisher implements Service {
     if (record.topic().ordered()) {
       boolean dropped =
           record.topic().equals(Topic.EVENTS) && brokerDisk.isFullFor(DiskSpace.Writer.RECORDS);
-      return dropped ? CompletableFuture.completedFuture(null) : enqueue(encoded);
+      return dropped ? CompletableFuture.completedFuture(null) : enqueue(encoded, null);
     }
     Service space = brokerDisk.claim(value.length, DiskSpace.Writer.RECORDS);
-    CompletableFuture<Void> sent = enqueue(encoded);
+    CompletableFuture<Void> sent = enqueue(encoded, record.value());
     CompletableFuture<Void> _ = sent.whenComplete((_, _) -> space.close());
     return sent;
   }
@@ -109,11 +114,12 @@ public final class Publisher implements Service {
             new RecordHeader("topic", record.topic().getBytes(UTF_8)),
             new RecordHeader("stage", stage.getBytes(UTF_8)),
             new RecordHeader("reason", reason.getBytes(UTF_8)));
-    return enqueue(new ProducerRecord<>(topic, null, record.key(), record.value(), headers))
+    return enqueue(new ProducerRecord<>(topic, null, record.key(), record.value(), headers), null)
         .exceptionallyComposeAsync(
             failure ->
                 failure instanceof RecordTooLargeException
-                    ? enqueue(new ProducerRecord<>(topic, null, record.key(), new byte[0], headers))
+                    ? enqueue(
+                        new ProducerRecord<>(topic, null, record.key(), new byte[0], headers), null)
                     : CompletableFuture.failedFuture(failure),
             Thread::startVirtualThread)
         .whenComplete(
@@ -144,8 +150,9 @@ public final class Publisher implements Service {
   }
 
   /** Ignores interrupts: a stopping run interrupts its items, whose last records must go out. */
-  private CompletableFuture<Void> enqueue(ProducerRecord<String, byte[]> record) {
-    QueuedRecord queued = new QueuedRecord(record, new CompletableFuture<>());
+  private CompletableFuture<Void> enqueue(
+      ProducerRecord<String, byte[]> record, @Nullable SpecificRecord decoded) {
+    QueuedRecord queued = new QueuedRecord(record, decoded, new CompletableFuture<>());
     freeBytes.acquireUninterruptibly(queued.bytes());
     queue.add(queued);
     if (queue.size() == FULL_BATCH_RECORDS) {
@@ -194,7 +201,7 @@ public final class Publisher implements Service {
           queued.record(),
           (stored, failure) -> {
             if (failure == null) {
-              kafka.localRecords().acknowledged(queued.record(), stored);
+              kafka.localRecords().acknowledged(queued.record(), stored, queued.decoded(), wire);
               sent.complete(null);
             } else {
               sent.completeExceptionally(failure);

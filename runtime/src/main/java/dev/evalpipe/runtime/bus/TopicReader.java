@@ -95,7 +95,9 @@ public final class TopicReader {
   /** Throws an unchecked exception if the value is not a record of that topic. */
   public <T extends SpecificRecord> T decode(
       Topic<T> topic, ConsumerRecord<String, byte[]> record) {
-    return wire.decode(record.value(), topic.type());
+    return record instanceof LocalRecord local
+        ? topic.type().cast(local.decoded())
+        : wire.decode(record.value(), topic.type());
   }
 
   /** Empty if the value is not a record of that topic. */

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.core.util.ByteArrayBuilder;
 import dev.evalpipe.schemas.BadInputException;
 import dev.evalpipe.schemas.avro.Item;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Map;
@@ -13,7 +14,7 @@ import org.apache.avro.io.DatumReader;
 import org.apache.avro.io.DatumWriter;
 import org.apache.avro.io.Decoder;
 import org.apache.avro.io.DecoderFactory;
-import org.apache.avro.io.EncoderFactory;
+import org.apache.avro.io.DirectBinaryEncoder;
 import org.apache.avro.specific.SpecificData;
 import org.apache.avro.specific.SpecificDatumReader;
 import org.apache.avro.specific.SpecificDatumWriter;
@@ -58,11 +59,27 @@ public final class WireFormat {
       writers
           .computeIfAbsent(
               value.getClass(), _ -> new SpecificDatumWriter<>(value.getSchema(), generatedCoders))
-          .write(value, EncoderFactory.get().directBinaryEncoder(out, null));
+          .write(value, new ArrayEncoder(out));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
     return out.toByteArray();
+  }
+
+  /** Avro's own copies each buffer before it writes it. */
+  private static final class ArrayEncoder extends DirectBinaryEncoder {
+    ArrayEncoder(OutputStream out) {
+      super(out);
+    }
+
+    @Override
+    public void writeFixed(ByteBuffer bytes) throws IOException {
+      if (bytes.hasArray()) {
+        writeFixed(bytes.array(), bytes.arrayOffset() + bytes.position(), bytes.remaining());
+      } else {
+        super.writeFixed(bytes);
+      }
+    }
   }
 
   /** Throws an unchecked exception for bytes that are not a record of that type. */

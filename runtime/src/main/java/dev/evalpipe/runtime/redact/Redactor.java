@@ -20,6 +20,7 @@ import java.util.function.Consumer;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Removes configured keys and recognized credentials from logs, events and run directories. It
@@ -80,15 +81,25 @@ public final class Redactor {
 
   /** Whether {@link #redact(ObjectNode)} would change that document. It builds no tree. */
   public boolean alters(byte[] json) throws IOException {
+    return alters(json, null, "");
+  }
+
+  /** The same, where the text of one top-level field is at hand and need not be decoded again. */
+  public boolean alters(byte[] json, @Nullable String field, String fieldText) throws IOException {
     String longestClean = "";
     try (JsonParser parser = Json.MAPPER.createParser(json)) {
       for (JsonToken token = parser.nextToken(); token != null; token = parser.nextToken()) {
-        if (token == JsonToken.VALUE_STRING && parser.getTextLength() >= Credentials.SHORTEST) {
-          JsonStreamContext holder = parser.getParsingContext();
+        if (token != JsonToken.VALUE_STRING) {
+          continue;
+        }
+        JsonStreamContext holder = parser.getParsingContext();
+        boolean known =
+            holder.getNestingDepth() == 1 && field != null && field.equals(holder.getCurrentName());
+        if ((known ? fieldText.length() : parser.getTextLength()) >= Credentials.SHORTEST) {
           while (holder.inArray()) {
             holder = holder.getParent();
           }
-          String text = parser.getText();
+          String text = known ? fieldText : parser.getText();
           // A task has its question twice, in the row and in the input.
           if (isSensitive(String.valueOf(holder.getCurrentName()), text)
               || (!text.equals(longestClean) && !redactValue(text).equals(text))) {

@@ -8,9 +8,9 @@ import com.github.luben.zstd.ZstdCompressCtx;
 import com.github.luben.zstd.ZstdDecompressCtx;
 import com.github.luben.zstd.ZstdException;
 import dev.evalpipe.api.BlobStore;
+import dev.evalpipe.schemas.ByteArrays;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.avro.Item;
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.Base64;
 import java.util.List;
@@ -127,10 +127,12 @@ public record PackedLine(
   }
 
   private static byte[] dictionary(byte[] trajectory, List<String> images, BlobStore blobs) {
-    ByteArrayOutputStream dictionary = new ByteArrayOutputStream(trajectory.length + KEYS.length);
-    images.forEach(image -> dictionary.writeBytes(Base64.getEncoder().encode(blobs.read(image))));
-    dictionary.writeBytes(trajectory);
-    dictionary.writeBytes(KEYS);
-    return dictionary.toByteArray();
+    byte[][] parts = new byte[images.size() + 2][];
+    for (int i = 0; i < images.size(); i++) {
+      parts[i] = Base64.getEncoder().encode(blobs.read(images.get(i)));
+    }
+    parts[images.size()] = trajectory;
+    parts[images.size() + 1] = KEYS;
+    return ByteArrays.concat(parts);
   }
 }

@@ -4,10 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import dev.evalpipe.schemas.ByteArrays;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.chat.Message;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 
@@ -22,14 +22,13 @@ public record StoredAttempt(int index, String id, int number, byte[] json) {
 
   /** {@code input} is that of the task which the loader will publish, or empty. */
   public static byte[] line(int index, Attempt attempt, List<Message> input) {
+    return line(index, AttemptJson.write(attempt, input));
+  }
+
+  /** The same for an attempt that is JSON already. */
+  public static byte[] line(int index, byte[] json) {
     byte[] start = ("{\"index\":" + index + ",\"attempt\":").getBytes(UTF_8);
-    byte[] json = AttemptJson.write(attempt, input);
-    byte[] end = {'}', '\n'};
-    return ByteBuffer.allocate(start.length + json.length + end.length)
-        .put(start)
-        .put(json)
-        .put(end)
-        .array();
+    return ByteArrays.concat(start, json, new byte[] {'}', '\n'});
   }
 
   /** Reads a line as far as the attempt's id and number, which are its first fields. */

@@ -56,25 +56,25 @@ final class ChunkJoiningDecoder extends HttpResponseDecoder {
 
   /** Takes the whole chunks at the start of {@code in}. */
   private void join(ByteBuf in, List<Object> out) {
-    byte[] bytes = new byte[in.readableBytes()];
-    in.getBytes(in.readerIndex(), bytes);
+    int length = in.readableBytes();
+    byte[] bytes = ReadBuffer.borrow(length);
+    in.getBytes(in.readerIndex(), bytes, 0, length);
     int read = 0;
     int joined = 0;
     while (true) {
       int size = 0;
       int at = read;
-      while (at < bytes.length && at - read < MAX_SIZE_DIGITS && HexFormat.isHexDigit(bytes[at])) {
+      while (at < length && at - read < MAX_SIZE_DIGITS && HexFormat.isHexDigit(bytes[at])) {
         size = 16 * size + HexFormat.fromHexDigit(bytes[at++]);
       }
       int data = at + CRLF;
       int end = data + size + CRLF;
-      if (data > bytes.length) {
+      if (data > length) {
         awaited = data - read;
         break;
       }
-      joining =
-          size > 0 && isLineEnd(bytes, at) && (end > bytes.length || isLineEnd(bytes, data + size));
-      if (!joining || end > bytes.length) {
+      joining = size > 0 && isLineEnd(bytes, at) && (end > length || isLineEnd(bytes, data + size));
+      if (!joining || end > length) {
         awaited = end - read;
         break;
       }
@@ -85,6 +85,8 @@ final class ChunkJoiningDecoder extends HttpResponseDecoder {
     in.skipBytes(read);
     if (joined > 0) {
       out.add(new DefaultHttpContent(Unpooled.wrappedBuffer(bytes, 0, joined)));
+    } else {
+      ReadBuffer.giveBack(bytes);
     }
   }
 

@@ -189,6 +189,7 @@ final class HttpCall {
     } catch (RuntimeException e) {
       fail(e);
     }
+    ReadBuffer.giveBack(bytes.array());
   }
 
   private void finish() {
