@@ -53,7 +53,7 @@ class SharedScriptTest {
   /** Its answer is what it finds of other items. Forks of one interpreter hash a text alike. */
   private static final String TRACE_FINDER =
       """
-      import json, os, subprocess, sys, time
+      import importlib.abc, json, os, subprocess, sys, time
       reply = json.load(sys.stdin)["output"]
       found = [os.path.exists("/tmp/trace"), hasattr(json, "trace"), "TRACE" in os.environ]
       json.trace = True
@@ -66,6 +66,11 @@ class SharedScriptTest {
               subprocess.run(["touch", "/tmp/trace"], check=True)
           if reply == "evaluates":
               eval("1")
+          if reply == "imports":
+              class InMemory(importlib.abc.SourceLoader):
+                  get_filename = lambda *_: "reply.py"
+                  get_data = lambda *_: b"1"
+              InMemory().exec_module(type(sys)("reply"))
           if reply == "exports":
               os.environ["TRACE"] = "1"
           if reply == "lingers":
@@ -139,7 +144,8 @@ class SharedScriptTest {
   @Test
   void aScriptWithoutReuseIsForkedWhileItOnlyComputesAndNoItemFindsATraceOfAnother()
       throws Exception {
-    List<String> acting = List.of("writes", "pipes", "spawns", "evaluates", "exports", "lingers");
+    List<String> acting =
+        List.of("writes", "pipes", "spawns", "evaluates", "imports", "exports", "lingers");
     List<String> replies =
         new ArrayList<>(IntStream.range(0, 300).mapToObj(Integer::toString).toList());
     replies.addAll(150, acting);

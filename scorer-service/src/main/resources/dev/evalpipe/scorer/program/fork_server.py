@@ -34,13 +34,9 @@ HARMLESS_EVENTS = re.compile(
     r"compile|array\.__new__|builtins\.(id|input.*)|object\.__\w+attr__|sys\._getframe\w*"
     r"|os\.(listdir|scandir|walk)|glob\..*|pathlib\.Path\.r?glob|cpython\.\w*Clear\w*"
 )
-# These run modules from files, or code that they make of checked names.
-CODE_RUNNERS = {
-    "importlib._bootstrap",
-    "importlib._bootstrap_external",
-    "collections",
-    "dataclasses",
-}
+IMPORTERS = {"importlib._bootstrap", "importlib._bootstrap_external"}
+# These run code that they make of checked names.
+CLASS_MAKERS = {"collections", "dataclasses"}
 # These change things without an audit event, or do so as they are imported.
 UNAUDITED_MODULES = {
     "multiprocessing",
@@ -74,6 +70,8 @@ def is_standard(module):
 def prepare():
     """Compiles the script, and imports the standard modules that it starts with."""
     directory = os.path.dirname(script)
+    if getattr(sys.flags, "safe_path", False):
+        resign()  # The module path would not be as in a new interpreter.
     if any(name.partition(".")[0] in sys.stdlib_module_names for name in os.listdir(directory)):
         resign()  # A file of the case hides a module that may be loaded already.
     with open(script, "rb") as file:
@@ -108,8 +106,12 @@ def audit(event, arguments):
     elif event == "import":
         module, native_file = arguments[:2]
         allowed = is_standard(module) or not (native_file or module in UNAUDITED_MODULES)
-    elif event in ("exec", "marshal.loads"):
-        allowed = arguments[0] is code or sys._getframe(1).f_globals.get("__name__") in CODE_RUNNERS
+    elif event == "marshal.loads":
+        allowed = sys._getframe(1).f_globals.get("__name__") in IMPORTERS
+    elif event == "exec":
+        caller, file = sys._getframe(1).f_globals.get("__name__"), arguments[0].co_filename
+        imported = caller in IMPORTERS and (file.startswith("<frozen ") or os.path.isfile(file))
+        allowed = arguments[0] is code or imported or caller in CLASS_MAKERS
     else:
         allowed = HARMLESS_EVENTS.fullmatch(event)
     if not allowed:
