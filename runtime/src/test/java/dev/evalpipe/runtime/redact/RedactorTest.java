@@ -121,7 +121,9 @@ class RedactorTest {
     for (Map.Entry<String, String> call : stored.entrySet()) {
       ObjectNode tree = Json.object().put("arguments", call.getKey());
 
-      assertThat(withKey.alters(Json.bytes(tree))).isEqualTo(withKey.redact(tree));
+      byte[] json = Json.bytes(tree);
+      boolean withTextAtHand = withKey.alters(json, "arguments", call.getKey());
+      assertThat(withKey.alters(json)).isEqualTo(withTextAtHand).isEqualTo(withKey.redact(tree));
       assertThat(tree.path("arguments").asText()).isEqualTo(call.getValue());
     }
   }

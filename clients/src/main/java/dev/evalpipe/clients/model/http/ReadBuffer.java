@@ -23,6 +23,7 @@ final class ReadBuffer {
   }
 
   /** Says that nothing reads the array any more. Any but the one borrowed last is ignored. */
+  @SuppressWarnings("ReferenceEquality") // It is about the array, not its content.
   static void giveBack(byte[] array) {
     ReadBuffer buffer = OF_THREAD.get();
     buffer.lent &= buffer.array != array;
