@@ -4,8 +4,9 @@
 #   benchmarks/sandbox.sh [ITEMS]      default: 200
 #
 # An item: three shell calls. Items run one after another at capacity 1, so each pays for its
-# sandbox's end too. The time is that between the starts of items, after twenty that warm up. For
-# containers it also times the bare engine calls for the same work: create, start, three execs, remove.
+# sandbox's start and end too. The time is that between the starts of items, after twenty that warm up.
+# For containers it also times the bare engine calls for the same work: create, start, three execs,
+# remove. For local it also times the default capacity, in which the next sandbox starts meanwhile.
 #
 # A turn: one shell call and its snapshot, in an empty workspace and in one of $FILES files (default
 # 50,000). The time is the mean of one item's turns, after twenty that warm up.
@@ -29,7 +30,7 @@ run_case() {
   write_case "$1"
   printf 'swarm: { agents: [{ id: dev, tools: [shell] }] }\n%s\n' "${3:-}" >>"$work/case/case.yaml"
   printf 'schema_version: 1\nsandbox_profiles: { default: %s }\n' "$2" >"$work/case/env.yaml"
-  echo "{ sandbox: { capacity: 1 }, workers: { checkpoints: ${CHECKPOINTS:-true} } }" >"$work/settings.yaml"
+  echo "{ sandbox: { capacity: ${capacity:-1} }, workers: { checkpoints: ${CHECKPOINTS:-true} } }" >"$work/settings.yaml"
   rm -rf "$work/results"
   timed "$evalpipe" run "$work/case" --model openai/m --concurrency 1 --out "$work/results" --run-id run \
     --settings "$work/settings.yaml"
@@ -88,6 +89,8 @@ for backend in ${BACKENDS:-local docker podman}; do
   if [ "$host" ]; then
     bare_ms=$(timeout 1800 python3 "$root/benchmarks/bare_engine.py" "${host#unix://}" "$image" "$command" "$items")
     against=", $(ratio "$item_ms" "$bare_ms") times the bare engine calls ($bare_ms ms)"
+  else
+    against=" at capacity 1, $(capacity=null time_item "$profile") ms at the default"
   fi
   printf '%-7s %s ms an item%s\n' "$backend" "$item_ms" "$against"
   empty_ms=$(time_turn "$profile" 0)

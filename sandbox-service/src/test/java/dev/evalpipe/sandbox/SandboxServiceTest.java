@@ -41,10 +41,8 @@ import java.net.URI;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.AfterAll;
@@ -168,34 +166,6 @@ class SandboxServiceTest {
             .cause()
             .satisfies(e -> assertThat(((SandboxFailure) e).reason()).isEqualTo(Reason.FENCED));
       }
-    }
-  }
-
-  @Test
-  void aSpareSandboxIsUnusedMakesWayAndEndsWithItsRun() {
-    try (ServiceFixture own = rig(Map.of())) {
-      ServiceFixture.Run run = own.run(local());
-      Set<String> tokens = new HashSet<>();
-      for (int item = 1; item <= 4; item++) {
-        try (HeldLease held = run.claim()) {
-          RemoteSandbox sandbox = held.sandbox("box0");
-          assertThat(tokens.add(sandbox.token())).isTrue();
-          assertThat(run(sandbox, "ls; touch left; echo $INSTANCE_ID")).isEqualTo(sandbox.token());
-        }
-        int spares = item == 1 ? 0 : 1;
-        await()
-            .during(Duration.ofMillis(300))
-            .atMost(ServiceFixture.PATIENCE)
-            .until(() -> own.gauge("evalpipe.sandboxes") == spares);
-      }
-
-      try (HeldLease both = own.run(local(), local()).claim()) {
-        assertThat(both.sandboxes()).hasSize(own.gauge("evalpipe.sandboxes"));
-      }
-      own.awaitNoSandboxes();
-      run.claim().close();
-      run.stop();
-      own.awaitNoSandboxes();
     }
   }
 

@@ -107,6 +107,28 @@ class SandboxRunTest {
   }
 
   @Test
+  void oneAtATimeTheNextItemsLocalSandboxIsReadyAheadAndNoSecondAgentWorks() throws Exception {
+    Engines.requireBubblewrap();
+    try (ScriptedModel model =
+        model(
+            request -> {
+              if (found.isEmpty()) {
+                await().atMost(TIMEOUT).until(() -> names(work).size() == 2);
+              }
+              return lookAndLeave(request);
+            })) {
+      writeCase(
+          "default: {}", "[{id: dev, tools: [shell]}]", "[{id: any, type: regex, pattern: x}]");
+      finish(start("capacity: 8", 5, 1));
+
+      assertEveryItemWasAlone(5, "local");
+      assertThat(model.received())
+          .extracting(ModelRequest::turn)
+          .containsExactly(0, 1, 0, 1, 0, 1, 0, 1, 0, 1);
+    }
+  }
+
+  @Test
   void atCapacityOneACaseWithBothKindsOfScorerFinishes() throws Exception {
     Engines.requireBubblewrap();
     int items = Engines.size(10, 1000);
@@ -288,6 +310,10 @@ class SandboxRunTest {
   }
 
   private Evalpipe.Running start(String settings, int items) throws IOException {
+    return start(settings, items, 8);
+  }
+
+  private Evalpipe.Running start(String settings, int items, int concurrency) throws IOException {
     Path file =
         evalpipe.write(
             "settings.yaml", "sandbox: {work_directory: " + work + ", " + settings + "}");
@@ -296,7 +322,7 @@ class SandboxRunTest {
         "case",
         "--model=openai/m",
         "--run-id=r",
-        "--concurrency=8",
+        "--concurrency=" + concurrency,
         "--epochs=" + items,
         "--settings=" + file);
   }

@@ -12,17 +12,22 @@ import dev.evalpipe.runtime.cluster.Deployment;
 import dev.evalpipe.runtime.cluster.Events;
 import dev.evalpipe.runtime.cluster.Launch;
 import dev.evalpipe.schemas.EventType;
+import dev.evalpipe.schemas.Json;
 import dev.evalpipe.schemas.attempt.StoredAttempt;
 import dev.evalpipe.schemas.avro.Attempted;
 import dev.evalpipe.schemas.avro.Item;
 import dev.evalpipe.schemas.avro.Payload;
 import dev.evalpipe.schemas.avro.RunOpened;
 import dev.evalpipe.schemas.avro.WorkItem;
+import dev.evalpipe.schemas.plan.SandboxProfile;
+import dev.evalpipe.schemas.plan.SandboxSpec;
+import dev.evalpipe.schemas.plan.Task;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.BitSet;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -69,7 +74,12 @@ public final class ItemPublisher {
       Launch launch, Window window, BooleanSupplier isLeader, Consumer<Throwable> onRejected)
       throws IOException, InterruptedException {
     LaunchItems items = LaunchItems.of(launch, payloads);
-    int ahead = readAheadItems(items);
+    List<SandboxSpec> sandboxes =
+        items.plan().cells().stream()
+            .flatMap(cell -> cell.scenario().sandboxes().stream())
+            .toList();
+    boolean sandboxed = !sandboxes.isEmpty();
+    int ahead = readAheadItems(launch.requested().getConcurrency(), sandboxes);
     RunOpened opened = requireNonNull(launch.opened());
     BitSet finished =
         opened.getFinished() == null
@@ -92,8 +102,10 @@ public final class ItemPublisher {
         if (index == end) {
           continue;
         }
-        window.readAhead(Math.min(ahead, READ_AHEAD_BYTES / line.length()));
         byte[] json = LaunchItems.bytesOf(line);
+        boolean bringsSandbox =
+            sandboxed && ahead > 0 && Json.read(json, Task.class).setup() != null;
+        window.readAhead(bringsSandbox ? 0 : Math.min(ahead, READ_AHEAD_BYTES / json.length));
         String taskId = LaunchItems.taskId(json);
         Payload task = store(launch, json, index, end, finished);
         for (; index < end; index++) {
@@ -133,11 +145,19 @@ public final class ItemPublisher {
     return line == null ? null : StoredAttempt.read(LaunchItems.bytesOf(line));
   }
 
-  /** An item that has sandboxes would hold them while it waits, so such a run reads none ahead. */
-  private int readAheadItems(LaunchItems items) {
-    return items.plan().cells().stream().allMatch(cell -> cell.scenario().sandboxes().isEmpty())
-        ? deployment.readAheadItems(workers, items.launch().requested().getConcurrency())
-        : 0;
+  /**
+   * An item holds its sandboxes while it waits. That is worth it only for one item, where those are
+   * local and so cost nothing while idle, and no other item would run while they start.
+   */
+  private int readAheadItems(int concurrency, List<SandboxSpec> sandboxes) {
+    int most = deployment.readAheadItems(workers, concurrency);
+    if (sandboxes.isEmpty()) {
+      return most;
+    }
+    boolean local =
+        sandboxes.stream()
+            .allMatch(spec -> spec.profile().backend().equals(SandboxProfile.DEFAULT_BACKEND));
+    return local && concurrency == 1 ? Math.min(1, most) : 0;
   }
 
   /** Returns false if the window closes first. */

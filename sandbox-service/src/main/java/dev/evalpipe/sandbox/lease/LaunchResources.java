@@ -5,7 +5,6 @@ import dev.evalpipe.api.sandbox.SandboxFailure;
 import dev.evalpipe.api.sandbox.SandboxFailure.Reason;
 import dev.evalpipe.api.sandbox.SandboxRequest;
 import dev.evalpipe.runtime.ItemFailure;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -27,7 +26,6 @@ final class LaunchResources {
   private final Map<SandboxRequest, Future<SandboxPool>> filledPools = new ConcurrentHashMap<>();
   private final Set<SandboxRequest> hasStarted = ConcurrentHashMap.newKeySet();
   private final List<SandboxPool> pools = new CopyOnWriteArrayList<>();
-  private final Map<String, SpareSandbox> spares = new HashMap<>();
   private final AtomicBoolean waitingReported = new AtomicBoolean();
 
   SandboxFactory factory(SandboxRequest request, Callable<SandboxFactory> prepare)
@@ -52,15 +50,6 @@ final class LaunchResources {
         });
   }
 
-  /** One for each name that an item's sandboxes have. */
-  synchronized SpareSandbox spare(SandboxRequest request, SandboxCapacity capacity) {
-    SpareSandbox spare = spares.computeIfAbsent(request.name(), _ -> new SpareSandbox(capacity));
-    if (threads.isShutdown()) {
-      spare.close();
-    }
-    return spare;
-  }
-
   /** Makes the next item prepare again, which shows whether the backend is still there. */
   void forgetFactory(SandboxRequest request) {
     factories.computeIfPresent(request, (_, factory) -> factory.isDone() ? null : factory);
@@ -79,9 +68,8 @@ final class LaunchResources {
     return !waitingReported.getAndSet(true);
   }
 
-  synchronized void close() {
+  void close() {
     threads.shutdownNow();
-    spares.values().forEach(SpareSandbox::close);
     pools.forEach(SandboxPool::close);
   }
 

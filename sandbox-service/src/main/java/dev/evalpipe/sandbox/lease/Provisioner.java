@@ -139,13 +139,7 @@ public final class Provisioner implements Service {
       requireNoLeak();
       for (Map.Entry<SandboxRequest, SandboxCapacity.Starter> entry : starters.entrySet()) {
         SandboxPool pool = pools.get(entry.getKey());
-        if (pool != null) {
-          allocation.add(pool.take(), pool);
-        } else if (wanted.tokens().isEmpty()) {
-          allocation.add(shared.spare(entry.getKey(), forItems).take(entry.getValue()), null);
-        } else {
-          allocation.add(forItems.start(entry.getValue()), null);
-        }
+        allocation.add(pool == null ? forItems.start(entry.getValue()) : pool.take(), pool);
       }
       SelfCheck.checkAgainstEachOther(allocation.sandboxes());
       return leases.add(new LeaseState(launch, wanted.item(), allocation, events));

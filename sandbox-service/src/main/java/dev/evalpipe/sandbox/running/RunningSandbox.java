@@ -188,14 +188,6 @@ public final class RunningSandbox {
     return result;
   }
 
-  public boolean isOnThisMachine() {
-    return instance.hostView().isPresent();
-  }
-
-  public boolean isRunning() {
-    return instance.running();
-  }
-
   public void requireRunning() {
     instance.requireRunning();
   }
