@@ -151,7 +151,9 @@ class SandboxServiceTest {
           Reason.LOST);
       try (HeldLease first = HeldLease.claim(lease, "first")) {
         RemoteSandbox sandbox = first.sandbox("box0");
-        Thread caller = Thread.startVirtualThread(() -> run(sandbox, "sleep 83"));
+        Thread caller =
+            Thread.startVirtualThread(
+                () -> assertFails(() -> run(sandbox, "sleep 83"), Reason.LOST));
         await()
             .atMost(ServiceFixture.PATIENCE)
             .until(() -> processes(sandbox).contains("sleep 83"));
