@@ -182,6 +182,31 @@ class SharedScriptTest {
     }
   }
 
+  @Test
+  void aForkFlushesAtExitAndImportsInTheScriptsOrder() throws Exception {
+    String grader =
+        """
+        import io, json, sys
+        print(0, flush=True)
+        early = "fractions" in sys.modules
+        import fractions
+        out = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8")
+        print(json.dumps({"value": 1, "answer": early, "explanation": hash("a")}), file=out)
+        """;
+    Stream<String> replies = IntStream.range(0, 20).mapToObj(Integer::toString);
+    List<JsonNode> scores =
+        run(grader, UNREUSED, 4, replies, 0).values().stream()
+            .map(result -> result.at("/scores/graded"))
+            .toList();
+
+    assertThat(scores)
+        .hasSize(20)
+        .allMatch(score -> score.path("value").asInt() == 1)
+        .allMatch(score -> score.path("answer").asText().equals("false"));
+    assertThat(scores.stream().map(score -> score.path("explanation")).distinct())
+        .hasSizeLessThan(20);
+  }
+
   private Map<String, JsonNode> run(String grader, Stream<String> replies, int status)
       throws Exception {
     return run(grader, SCORER.formatted("graded", 5), 4, replies, status);

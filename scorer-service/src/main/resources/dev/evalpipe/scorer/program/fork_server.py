@@ -16,6 +16,7 @@ del sys.path[0]
 import ast
 import gc
 import importlib
+import itertools
 import os
 import re
 import resource
@@ -67,26 +68,32 @@ def is_standard(module):
     return module.partition(".")[0] in sys.stdlib_module_names - UNAUDITED_MODULES
 
 
+def leading_imports(tree):
+    """Any other statement could change what the imports after it do."""
+    for statement in tree.body[ast.get_docstring(tree) is not None :]:
+        if isinstance(statement, ast.Import):
+            yield from (alias.name for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom) and not statement.level:
+            yield statement.module
+        else:
+            return
+
+
 def prepare():
     """Compiles the script, and imports the standard modules that it starts with."""
     directory = os.path.dirname(script)
     if getattr(sys.flags, "safe_path", False):
         resign()  # The module path would not be as in a new interpreter.
-    if any(name.partition(".")[0] in sys.stdlib_module_names for name in os.listdir(directory)):
-        resign()  # A file of the case hides a module that may be loaded already.
+    for _, directories, files in os.walk(directory):
+        modules = directories + [name[:-3] for name in files if name.endswith(".py")]
+        if sys.stdlib_module_names.intersection(modules):
+            resign()  # A file of the case could hide a module that is loaded already.
     with open(script, "rb") as file:
         source = file.read()
     if IDENTITY.search(source.decode("latin-1")):
         resign()
-    for statement in ast.parse(source).body:
-        if isinstance(statement, ast.Import):
-            modules = [alias.name for alias in statement.names]
-        elif isinstance(statement, ast.ImportFrom) and not statement.level:
-            modules = [statement.module]
-        else:
-            continue
-        for module in filter(is_standard, modules):
-            importlib.import_module(module)
+    for module in itertools.takewhile(is_standard, leading_imports(ast.parse(source))):
+        importlib.import_module(module)
     if UNAUDITED_MODULES & set(sys.modules):
         resign()
     sys.argv = [script]
@@ -119,7 +126,6 @@ def audit(event, arguments):
 
 
 def become_script(stdin, stdout):
-    """Returns the script's globals."""
     requests.close()
     replies.close()
     os.dup2(stdin, 0)
@@ -132,7 +138,6 @@ def become_script(stdin, stdout):
     main.__file__ = script
     main.__builtins__ = sys.modules["builtins"]
     sys.addaudithook(audit)
-    return vars(main)
 
 
 def output_of(child, stdout):
@@ -147,33 +152,36 @@ def output_of(child, stdout):
 
 
 def serve():
-    """Returns only in a fork, with the script's globals."""
+    """Returns only in a fork."""
     credit = FIRST_CREDIT
     reply(0)
-    while credit:
+    while True:
         number, length = struct.unpack(">ii", requests.read(8))
         with open(os.memfd_create("stdin"), "wb", closefd=False) as file:
             file.write(requests.read(length))
             file.seek(0)
             stdin, stdout = file.fileno(), os.memfd_create("stdout")
+        if not credit:
+            resign()  # Only now, since output is read only while a reply is due.
         start = time.monotonic()
         child = os.fork()
         if child == 0:
-            return become_script(stdin, stdout)
+            become_script(stdin, stdout)
+            return
         output = output_of(child, stdout)
         os.close(stdin)
         os.close(stdout)
         reply(number, output)
         quick = time.monotonic() - start < QUICK_SECONDS
         credit = min(MOST_CREDIT, credit + 1) if output and quick else credit - 1
-    resign()
 
 
 try:
     code = prepare()
     gc.freeze()
-    script_globals = serve()
+    serve()
 except Exception:  # As before Python 3.10, or with a syntax error in the script.
     resign()
-# The fork ends as any interpreter does, which waits for threads and flushes files.
-exec(code, script_globals)
+# The fork ends as any interpreter does, which waits for threads and flushes files. For that,
+# nothing here may keep a reference to the script's globals.
+exec(code, vars(sys.modules["__main__"]))
