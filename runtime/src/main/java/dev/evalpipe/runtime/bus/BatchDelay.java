@@ -2,6 +2,7 @@ package dev.evalpipe.runtime.bus;
 
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntSupplier;
 
 /**
  * Slows one thread's send or poll loop while records come fast, so that they form larger batches: a
@@ -9,6 +10,7 @@ import java.util.concurrent.locks.LockSupport;
  */
 public final class BatchDelay {
   private static final Duration WINDOW = Duration.ofMillis(200);
+  private static final Duration STANDSTILL = Duration.ofMillis(8);
 
   private final long busyCount;
   private final long periodNanos;
@@ -25,6 +27,28 @@ public final class BatchDelay {
 
   /** Call after each batch. While the rate is high, sleeps for the rest of the period. */
   public void afterBatch(int records) {
+    LockSupport.parkNanos(delayEnd(records) - System.nanoTime());
+    batchBegan = System.nanoTime();
+  }
+
+  /**
+   * The same for a loop that drains a queue. The sleep also ends once the queue is {@code full}, or
+   * has stopped growing, since its writers may then be waiting for this loop.
+   */
+  void afterBatch(int records, IntSupplier queued, int full) {
+    long end = delayEnd(records);
+    for (int before = -1; end - System.nanoTime() > 0; ) {
+      int size = queued.getAsInt();
+      if (size == before || size >= full) {
+        break;
+      }
+      before = size;
+      LockSupport.parkNanos(Math.min(STANDSTILL.toNanos(), end - System.nanoTime()));
+    }
+    batchBegan = System.nanoTime();
+  }
+
+  private long delayEnd(int records) {
     long now = System.nanoTime();
     if (now - windowBegan >= WINDOW.toNanos()) {
       busy = count >= busyCount && now - windowBegan < 2 * WINDOW.toNanos();
@@ -32,9 +56,6 @@ public final class BatchDelay {
       count = 0;
     }
     count += records;
-    if (busy && records > 0) {
-      LockSupport.parkNanos(batchBegan + periodNanos - now);
-    }
-    batchBegan = System.nanoTime();
+    return busy && records > 0 ? batchBegan + periodNanos : now;
   }
 }

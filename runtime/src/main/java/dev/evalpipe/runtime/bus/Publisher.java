@@ -173,7 +173,7 @@ public final class Publisher implements Service {
         if (batching.flush()) {
           producer.flush();
         }
-        delay.afterBatch(batch.size());
+        delay.afterBatch(batch.size(), queue::size, FULL_BATCH_RECORDS);
         batch.clear();
       }
     } catch (InterruptedException e) {
