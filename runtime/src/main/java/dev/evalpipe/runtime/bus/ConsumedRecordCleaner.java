@@ -7,9 +7,12 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletionException;
 import org.apache.kafka.clients.admin.RecordsToDelete;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.RetriableException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.LoggerFactory;
 
 /**
  * Deletes the records that every stage has committed and every reader has read, so that an embedded
@@ -40,7 +43,7 @@ public final class ConsumedRecordCleaner {
   /** Connected at the first use, which a short run never reaches. */
   private @Nullable TopicOffsets offsets;
 
-  private ConsumedRecordCleaner(KafkaClients kafka, TopicReader reader, long freeBytes) {
+  ConsumedRecordCleaner(KafkaClients kafka, TopicReader reader, long freeBytes) {
     this.kafka = kafka;
     this.reader = reader;
     this.eventsKept = Math.min(MAX_EVENTS, freeBytes / DISK_DIVISOR / BYTES_PER_EVENT);
@@ -52,7 +55,19 @@ public final class ConsumedRecordCleaner {
     return Service.of(Threads.every(PERIOD, cleaner::clean), cleaner::disconnect);
   }
 
-  private void clean() {
+  /** A broker that is too busy to answer is no fault: the next round deletes those records too. */
+  void clean() {
+    try {
+      deleteConsumed();
+    } catch (CompletionException e) {
+      if (!(e.getCause() instanceof RetriableException)) {
+        throw e;
+      }
+      LoggerFactory.getLogger(ConsumedRecordCleaner.class).info("No records were deleted", e);
+    }
+  }
+
+  private void deleteConsumed() {
     if (offsets == null) {
       offsets = new TopicOffsets(kafka);
     }
@@ -79,7 +94,7 @@ public final class ConsumedRecordCleaner {
     offsets.delete(due);
   }
 
-  private void disconnect() {
+  void disconnect() {
     if (offsets != null) {
       offsets.close();
     }
