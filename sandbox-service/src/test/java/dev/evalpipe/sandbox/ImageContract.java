@@ -4,6 +4,7 @@ import static dev.evalpipe.sandbox.BackendFixture.output;
 import static dev.evalpipe.sandbox.BackendFixture.run;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.evalpipe.api.sandbox.Command;
 import dev.evalpipe.api.sandbox.CommandResult;
@@ -77,6 +78,14 @@ abstract class ImageContract extends SnapshotContract {
     assertThat(changedPaths(sandbox))
         .startsWith(
             new Sandboxing.FileChange("/tests/a", Sandboxing.FileChange.ChangeKind.DELETED, true));
+  }
+
+  @Test
+  void theFirstProcessOfAnIdleSandboxSleeps() throws Exception {
+    RunningSandbox sandbox = bench.start(profile().image(smallImage()));
+    await()
+        .atMost(ServiceFixture.PATIENCE)
+        .until(() -> output(sandbox, "cat /proc/1/stat"), status -> status.contains(") S "));
   }
 
   @Test

@@ -3,7 +3,8 @@
 # Nothing inside a container can kill its first process, and while it waits it reaps orphans.
 exec >/dev/null 2>&1
 seconds=$1
-sleeper=
+# Not empty, which BusyBox's kill takes for this process's group.
+sleeper=none
 now() { read -r up idle </proc/uptime; up=${up%.*}; }
 renew() { now; end=$((up + seconds)); }
 kill_all() {
@@ -19,6 +20,6 @@ trap kill_all USR2
 renew
 while now; [ "$up" -le "$end" ]; do
   # Through command and eval, a fork that fails does not end this shell.
-  kill -0 "$sleeper" || { command eval 'sleep $((end - up + 1)) &'; sleeper=$!; }
+  kill -0 "$sleeper" || { command eval 'sleep $((end - up + 1)) &'; sleeper=${!:-none}; }
   wait "$sleeper"
 done
