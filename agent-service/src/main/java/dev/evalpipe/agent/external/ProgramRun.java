@@ -48,6 +48,7 @@ record ProgramRun(
   private static final Duration MAX_RUN_TIME = Duration.ofHours(6);
 
   private static final Duration LONG_SUSPENSION = Duration.ofSeconds(3);
+  private static final Duration TUNNEL_END_DELAY = Duration.ofSeconds(30);
   private static final int QUOTED_CHARACTERS = 600;
 
   /** The statuses after SIGHUP, SIGINT, SIGQUIT, SIGABRT (a full heap), SIGKILL and SIGTERM. */
@@ -58,6 +59,10 @@ record ProgramRun(
 
   private static final String READ_STREAMS =
       "tail -c 16000000 \"$1/stdout\" 2>/dev/null; tail -c 16000000 \"$1/stderr\" >&2 2>/dev/null";
+
+  /** Ends with 1 if nothing listens on the port. */
+  private static final String LISTENS =
+      "grep -q \":$(printf %04X \"$1\") 0*:0000 0A\" /proc/net/tcp*";
 
   Outcome run() throws InterruptedException {
     AgentProgram.Invocation invocation = program.prepare(environment);
@@ -93,7 +98,18 @@ record ProgramRun(
     return ActiveClock.suspended().minus(suspendedThen).compareTo(LONG_SUSPENSION) > 0;
   }
 
+  /** A program can fail over a dead relay sooner than the tunnel reports how that one ended. */
+  private void awaitTunnelEndIfRelayIsGone() {
+    Command listens = ProgramEnvironment.script(LISTENS, List.of(Integer.toString(tunnel.port())));
+    if (!tunnel.ended().isDone() && agent.sandbox().exec(listens).exitCode() == 1) {
+      tunnel.awaitEnd(TUNNEL_END_DELAY);
+    }
+  }
+
   private ProgramResult keepRecords(@Nullable Integer exitCode, long millis) {
+    if (exitCode != null && exitCode != 0) {
+      awaitTunnelEndIfRelayIsGone();
+    }
     CommandResult streams =
         agent
             .sandbox()

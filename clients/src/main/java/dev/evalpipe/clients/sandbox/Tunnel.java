@@ -10,6 +10,7 @@ import java.io.StreamCorruptedException;
 import java.net.InetSocketAddress;
 import java.net.Proxy;
 import java.net.Socket;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -94,6 +95,15 @@ public final class Tunnel implements AutoCloseable {
 
   public CompletableFuture<End> ended() {
     return ended;
+  }
+
+  /** Waits at most that long for {@link #ended}. An interrupt is kept for the caller. */
+  public void awaitEnd(Duration limit) {
+    try {
+      reader.join(limit);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
   }
 
   @Override

@@ -166,7 +166,7 @@ class ProgramsTest {
       case "tidy" ->
           Shelling.answer(
               request, SIGNAL_RELAY.formatted("TERM") + "; rm -rf /tmp/* 2>/dev/null; echo 42");
-      case "cut" -> Shelling.answer(request, SIGNAL_RELAY.formatted("KILL") + "; sleep 1");
+      case "cut" -> Shelling.answer(request, SIGNAL_RELAY.formatted("KILL"));
       case "held up" ->
           HELD_UP.getAndSet(true)
               ? Answer.text("42")
