@@ -3,6 +3,7 @@ package dev.evalpipe.e2e.harness;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.evalpipe.e2e.Evalpipe;
 import dev.evalpipe.schemas.Json;
 import dev.evalpipe.testkit.model.Answer;
@@ -64,7 +65,12 @@ final class Shelling {
   static Answer withShellCall(Answer.Completion answer, ModelRequest request, String command) {
     String tool =
         request.toolNames().stream().filter(SHELL_TOOLS::containsKey).findFirst().orElseThrow();
-    return answer.andCall(tool, Json.text(Map.of(SHELL_TOOLS.get(tool), command)));
+    ObjectNode arguments = Json.object().put(SHELL_TOOLS.get(tool), command);
+    if (tool.equals("exec_command")) {
+      // Codex would report a command unfinished after ten seconds. This is the longest it waits.
+      arguments.put("yield_time_ms", 30_000);
+    }
+    return answer.andCall(tool, Json.text(arguments));
   }
 
   static Evalpipe against(ScriptedModel model, Path directory) {
