@@ -25,6 +25,11 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <groupId>org.junit.platform</groupId>
+      <artifactId>junit-platform-suite</artifactId>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
       <groupId>org.testcontainers</groupId>
       <artifactId>testcontainers-kafka</artifactId>
       <version>2.0.5</version>
@@ -37,8 +42,13 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <!-- These tests spend much of their time waiting for processes. -->
-          <forkCount>3</forkCount>
+          <forkCount>2</forkCount>
+          <!-- AllClusterTests runs these. It takes longest, so it comes first. -->
+          <excludes>
+            <exclude>**/cluster/*</exclude>
+            <exclude>**/*$*</exclude>
+          </excludes>
+          <runOrder>alphabetical</runOrder>
         </configuration>
       </plugin>
       <plugin>
