@@ -62,11 +62,18 @@ public final class Evalpipe implements AutoCloseable {
   /** A command that is still running. */
   public record Running(Process process, Path outFile, Path errFile) {
     public String out() {
-      return read(outFile);
+      return printed(outFile);
     }
 
     public String err() {
-      return read(errFile);
+      return printed(errFile);
+    }
+
+    /** Leaves out a line that the process is still writing. */
+    private String printed(Path file) {
+      boolean ended = !process.isAlive();
+      String text = read(file);
+      return ended ? text : text.substring(0, text.lastIndexOf('\n') + 1);
     }
 
     public Running awaitErr(String text) {
