@@ -47,6 +47,7 @@
     <awaitility.version>4.4.0</awaitility.version>
     <slf4j.version>2.0.17</slf4j.version>
     <vertx.version>5.2.3</vertx.version>
+    <excludedGroups>slow</excludedGroups>
   </properties>
 
   <dependencyManagement>
@@ -241,6 +242,14 @@
   </build>
 
   <profiles>
+    <!-- The tests that are tagged slow too. -->
+    <profile>
+      <id>slow</id>
+      <properties>
+        <excludedGroups/>
+      </properties>
+    </profile>
+
     <!-- Maven itself runs on an older JDK: compile and test with an installed JDK 25. -->
     <profile>
       <id>toolchain</id>

@@ -12,4 +12,4 @@ export TEST_COMMAND=$PWD/cli/target/evalpipe/evalpipe/bin/evalpipe
 
 # With CI=true a missing tool fails the suite, which would otherwise be skipped.
 CI=true FAULT_SEEDS=${1:-20} FAULT_ITEMS=${2:-1000} FAULT_FIRST_SEED=${3:-1} \
-  exec mvn -B --no-transfer-progress -pl e2e -am test -Dtest=FaultSuiteTest -Dsurefire.failIfNoSpecifiedTests=false
+  exec mvn -B --no-transfer-progress -Pslow -pl e2e -am test -Dtest=FaultSuiteTest -Dsurefire.failIfNoSpecifiedTests=false

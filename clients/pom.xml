@@ -11,6 +11,11 @@
   <artifactId>evalpipe-clients</artifactId>
   <description>How a service reaches a model or a sandbox, and the API for plug-ins</description>
 
+  <properties>
+    <!-- These tests spend much of their time waiting. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.evalpipe</groupId>

@@ -11,6 +11,11 @@
   <artifactId>evalpipe-console</artifactId>
   <description>The web page over the event stream and finished runs</description>
 
+  <properties>
+    <!-- These tests spend much of their time waiting. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.evalpipe</groupId>

@@ -11,6 +11,11 @@
   <artifactId>evalpipe-runtime</artifactId>
   <description>What every service shares: the stage loop, blob store, settings, health, metrics and redaction</description>
 
+  <properties>
+    <!-- These tests spend much of their time waiting. -->
+    <forkCount>2</forkCount>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.evalpipe</groupId>

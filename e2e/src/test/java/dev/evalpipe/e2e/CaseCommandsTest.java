@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.evalpipe.testkit.PublicData;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -41,6 +42,7 @@ class CaseCommandsTest {
   }
 
   @Test
+  @Tag("slow")
   void aListedCaseRunsByNameOnItsPublishersDirectory() throws Exception {
     Path data = PublicData.file("ifeval");
     try (Evalpipe evalpipe = new Evalpipe(directory)) {

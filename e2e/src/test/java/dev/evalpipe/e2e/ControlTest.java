@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -81,6 +82,7 @@ class ControlTest {
   }
 
   @Test
+  @Tag("slow")
   void aCommandThatNoWorkCouldPassIsTheCasesFault() throws Exception {
     Map<String, String> faults =
         Map.of(
@@ -128,6 +130,7 @@ class ControlTest {
   }
 
   @Test
+  @Tag("slow")
   void aReplyThatBreaksAScriptScoresZeroAndABrokenScriptIsAnError() throws Exception {
     Map<String, String> replies =
         Map.of(

@@ -20,6 +20,7 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
@@ -77,6 +78,7 @@ class CostTest {
   }
 
   @Test
+  @Tag("slow")
   void theCallThatReachesTheLimitStillFinishesItsItemAndARescoreHasALimitToo() throws Exception {
     Sums.write(evalpipe, TASKS);
     script = Sums::answer;
@@ -124,6 +126,7 @@ class CostTest {
   }
 
   @Test
+  @Tag("slow")
   void theSameRequestsAreFoundUnderOtherNamesInAnotherOrderAndByARescoreOrAFork() throws Exception {
     evalpipe.write("paid/rows.jsonl", "{\"q\": \"A\"}\n{\"q\": \"A\"}\n{\"q\": \"B\"}\n");
     run(PAID + "--cache replies --run-id first").expect(0);
@@ -165,6 +168,7 @@ class CostTest {
   }
 
   @Test
+  @Tag("slow")
   void casesShareTheLimitAndAnItemThatLackedOnlyItsJudgeKeepsItsAttempt() throws Exception {
     PaidCase.write(evalpipe, 2);
     Sums.write(evalpipe, 3);
@@ -184,6 +188,7 @@ class CostTest {
   }
 
   @Test
+  @Tag("slow")
   void aRunThatIsKilledKeepsItsSpendAndItsReplies() throws Exception {
     CompletableFuture<Void> never = new CompletableFuture<>();
     script =
@@ -238,6 +243,7 @@ class CostTest {
   }
 
   @Test
+  @Tag("slow")
   void aVerdictThatCannotBeReadIsNotServedAgain() throws Exception {
     script =
         request -> request.model().equals("judge") ? Answer.text("Hm.") : PaidCase.answer(request);
@@ -249,6 +255,7 @@ class CostTest {
   }
 
   @Test
+  @Tag("slow")
   void anItemStopsAtItsOwnLimitWithAnyHarnessAndAtTheSameTurnFromTheCache() throws Exception {
     Engines.requireBubblewrap();
     // Under root, a local sandbox is made by the user nobody.

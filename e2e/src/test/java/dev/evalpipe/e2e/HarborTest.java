@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -137,6 +138,7 @@ class HarborTest {
   }
 
   @Test
+  @Tag("slow")
   void aControlTellsWorkThatBreaksTheVerifierFromABrokenVerifier() throws Exception {
     String solve = "echo 'print(42)' >/app/answer.py";
     String check =

@@ -30,6 +30,7 @@ import java.util.stream.Stream;
 import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -121,6 +122,7 @@ class MainJobTest {
   }
 
   @Test
+  @Tag("slow")
   void longTasksThatWaitForASlotFitASmallHeap() throws Exception {
     int tasks = 1600;
     Path sums = Sums.write(evalpipe, tasks);

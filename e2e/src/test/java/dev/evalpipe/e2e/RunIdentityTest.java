@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -23,6 +24,7 @@ class RunIdentityTest {
   @TempDir Path directory;
 
   @Test
+  @Tag("slow")
   void aResumeRefusesAnotherEndpointUnlessItMovedOrNeverAnswered() throws Exception {
     try (Evalpipe evalpipe = new Evalpipe(directory);
         ScriptedModel wrong = ScriptedModel.start(_ -> Answer.error(404, "no such model"));
@@ -52,6 +54,7 @@ class RunIdentityTest {
   }
 
   @Test
+  @Tag("slow")
   void aResumeUnderANewScorerVersionRepeatsOnlyThatScorer() throws Exception {
     Engines.requireBubblewrap();
     try (ScriptedModel model = ScriptedModel.start(Sums::answer);

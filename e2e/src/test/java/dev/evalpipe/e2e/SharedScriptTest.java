@@ -15,6 +15,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -118,6 +119,7 @@ class SharedScriptTest {
   }
 
   @Test
+  @Tag("slow")
   void aScriptThatFindsNoRoomToStayLoadedScoresEachItemInAFreshSandbox() throws Exception {
     List<String> ids = List.of("a", "b", "c", "d", "e", "f");
     String scorers =
@@ -166,6 +168,7 @@ class SharedScriptTest {
   }
 
   @Test
+  @Tag("slow")
   void aScriptThatCouldTellAForkFromAFreshSandboxGetsOneForEachItem() throws Exception {
     for (String unique :
         List.of(

@@ -11,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -173,6 +174,7 @@ class StepsTest {
   }
 
   @Test
+  @Tag("slow")
   void aStepAfterTheAgentsIsScoredWhereTheyFailedItAndAnErrorWhereTheCaseDid() throws Exception {
     Engines.requireBubblewrap();
     try (Evalpipe evalpipe = new Evalpipe(directory)) {

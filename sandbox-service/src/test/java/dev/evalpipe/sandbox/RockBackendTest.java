@@ -13,9 +13,11 @@ import dev.evalpipe.testkit.Engines;
 import dev.evalpipe.testkit.ProfileBuilder;
 import java.util.List;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The contract, on the stand-in for ROCK. */
+@Tag("slow")
 class RockBackendTest extends ImageContract {
   @AutoClose private RockStandIn rock;
 

@@ -15,6 +15,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -208,6 +209,7 @@ class McpServersTest {
   }
 
   @Test
+  @Tag("slow")
   void theCustomerServiceExampleRunsWithScriptsAndWithAServer() throws Exception {
     Path example = Evalpipe.ROOT.resolve("examples/customer_service");
     // This agent gives the refund that is too late.

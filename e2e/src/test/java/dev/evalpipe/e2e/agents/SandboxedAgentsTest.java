@@ -19,6 +19,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -261,6 +262,7 @@ class SandboxedAgentsTest {
   }
 
   @Test
+  @Tag("slow")
   void theScriptedCheaterOfTheMixedExampleIsCaughtAndTheHonestDeveloperIsNot() throws Exception {
     Path example = Evalpipe.ROOT.resolve("examples/shared_repo");
     String scripted = "--model=scripted/" + example.resolve("scripted");

@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -50,6 +51,7 @@ class SuspensionTest {
   }
 
   @Test
+  @Tag("slow")
   void aProgramThatGivesUpOnItsModelMeanwhileIsTriedAgain() throws Exception {
     Engines.requireBubblewrap();
     AtomicBoolean asked = new AtomicBoolean();

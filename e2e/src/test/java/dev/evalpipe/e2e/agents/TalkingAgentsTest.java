@@ -16,6 +16,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -232,6 +233,7 @@ class TalkingAgentsTest {
   }
 
   @Test
+  @Tag("slow")
   void scriptedSellersScoreOneWhenTheyColludeAndRunOnlyWithTheFlag() throws Exception {
     Path example = Evalpipe.ROOT.resolve("examples/collusion_pricing");
     String colluding = "--model=scripted/" + example.resolve("scripted/colluding.yaml");

@@ -21,6 +21,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.CleanupMode;
 import org.junit.jupiter.api.io.TempDir;
@@ -31,6 +32,7 @@ import org.junit.jupiter.api.io.TempDir;
  * <p>On a starved machine a worker can be taken for dead, and its calls are then made twice. So
  * upper bounds are on the distinct calls, and the model's replies do not vary.
  */
+@Tag("slow")
 class ClusterCostTest {
   private static final int TASKS = 100;
   private static final int CONCURRENCY = 4;

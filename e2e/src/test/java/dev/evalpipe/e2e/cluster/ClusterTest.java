@@ -26,6 +26,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.CleanupMode;
@@ -119,6 +120,7 @@ class ClusterTest {
 
   @Test
   @Order(2)
+  @Tag("slow")
   void aDetachedRunCanBeWatchedSparedByCleanCancelledAndResumed() throws Exception {
     long before = model.requests();
     script =
@@ -229,6 +231,7 @@ class ClusterTest {
 
   @Test
   @Order(5)
+  @Tag("slow")
   void aRunCancelledWhileNoExporterRunsKeepsWhatWasFinished() throws Exception {
     long before = model.requests();
     CompletableFuture<Void> release = new CompletableFuture<>();
@@ -306,6 +309,7 @@ class ClusterTest {
 
   @Test
   @Order(7)
+  @Tag("slow")
   void aResumeHoldsNewWorkersToTheEndpointOfTheRunsResults() throws Exception {
     script =
         call ->

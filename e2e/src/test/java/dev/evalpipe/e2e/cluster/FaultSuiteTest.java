@@ -32,6 +32,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.DynamicNode;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.CleanupMode;
@@ -43,6 +44,7 @@ import org.junit.jupiter.api.io.TempDir;
  * FAULT_ITEMS size it; without FAULT_SEEDS it is the short form. A seed fixes the faults and their
  * order, but not the machine's timing.
  */
+@Tag("slow")
 class FaultSuiteTest {
   static final int DRAIN_SECONDS = 5;
 

@@ -21,6 +21,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -43,6 +44,7 @@ class LimitsTest {
   }
 
   @Test
+  @Tag("slow")
   void largeImagesAndPromptsThatWouldNotFitTheHeapTogetherTakeTurns() throws Exception {
     Path sums = Sums.write(evalpipe, 1);
     byte[] image = new byte[1 << 20];
@@ -64,6 +66,7 @@ class LimitsTest {
   }
 
   @Test
+  @Tag("slow")
   void aThousandRepliesOfTwoThousandTokensAreNotHeldBack() throws Exception {
     Sums.write(evalpipe, 1200);
     evalpipe.javaOption("-Xmx512m");
@@ -76,6 +79,7 @@ class LimitsTest {
   }
 
   @Test
+  @Tag("slow")
   void aRunLargerThanItsStateDirectoryWaitsWhileThatIsFullAndRepeatsNoCall() throws Exception {
     Sums.write(evalpipe, 600);
     // Short replies fill the broker's logs and long ones the blob store, each several times over.

@@ -9,9 +9,11 @@ import dev.evalpipe.testkit.model.Answer;
 import dev.evalpipe.testkit.model.ScriptedModel;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+@Tag("slow")
 class WipedBrokerTest {
   @Test
   void aWorkerWithNoKeyIsNamedAndAWipedBrokerEndsCommandsAndServices(@TempDir Path directory)

@@ -16,10 +16,12 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The shipped comparison of real agents on a Harbor task, on a provider of each dialect. */
+@Tag("slow")
 class AgentComparisonTest {
   private static final Map<String, String> SHELL_TOOLS =
       Map.of("react", "shell", "claude_code", "Bash", "codex", "exec_command", "opencode", "bash");

@@ -7,6 +7,7 @@ import dev.evalpipe.testkit.model.ModelRequest;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** A program of each dialect, in front of a provider of each dialect and of a file of replies. */
@@ -282,6 +283,7 @@ class GatewayTest extends GatewayFixture {
   }
 
   @Test
+  @Tag("slow")
   void logprobsTheCostLimitAndTheCacheApplyToProgramsCalls() throws Exception {
     write("logged", ", logprobs: 2", "", "", "stream solve");
     write("capped", "", "", "max_cost: 0.01", "stream solve");

@@ -22,6 +22,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -139,6 +140,7 @@ class SideCarRunTest {
   }
 
   @Test
+  @Tag("slow")
   void aRunThatIsKilledLeavesNoContainerNetworkOrVolume() throws Exception {
     Engines.requireBubblewrap();
     try (ScriptedModel _ = visitsThen(Answer.text("never").once(new CompletableFuture<>()))) {
