@@ -125,7 +125,8 @@ def main():
         threading.Thread(target=watch, args=(path, changes), daemon=True).start()
     applied = []
     while True:
-        path, state[path] = changes.get()
+        # Applying each change by itself would fall ever further behind on a busy machine.
+        state.update(changes.get() for _ in range(max(1, changes.qsize())))
         wanted = list(rules(state[PODS], state[POLICIES], state[NAMESPACES]))
         if wanted != applied:
             restore(wanted)
